@@ -1,0 +1,147 @@
+// Package cluster runs a system's nodes as processes, owns the links between
+// them, and defines what a system must provide to be tested.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// System is a replicated store under test. It may also implement
+// StatusReporter, and then Reconfigurer.
+type System interface {
+	// Traits is called before anything starts. An error means that the system
+	// cannot be run here, and should say what to do about it.
+	Traits() (Traits, error)
+	// Command returns the command line that starts or restarts a node.
+	Command(Launch) []string
+	// Client returns a client that talks to this node only. The node may be
+	// down at the time.
+	Client(Node) (Client, error)
+}
+
+// Traits describes a system.
+type Traits struct {
+	Name    string
+	Version string
+	// Election is about how long the others take to replace a silent leader.
+	Election time.Duration
+
+	Append bool // it can append to a value
+	Delete bool // it can delete a key
+	NoCAS  bool // it has no compare-and-set
+
+	// Learners says that a new member joins without a vote, and is promoted.
+	// Otherwise Change.Add makes it a voter at once.
+	Learners bool
+	// Joint says that one Change may promote and remove several voters.
+	Joint bool
+	// Standby says that a node can run while it is not a member, and can join
+	// again on its old data. Otherwise a node is started, on an empty folder,
+	// just after it is added, and is stopped when it is removed.
+	Standby bool
+}
+
+// Node is one server's name, folder and loopback addresses, as host:port.
+type Node struct {
+	Name       string
+	Dir        string // its data folder, which exists and survives a kill
+	ClientAddr string // where it listens for clients
+	PeerAddr   string // where it listens for peers
+	// ProxyAddr is where its peers must dial it. Faults act on this address,
+	// which forwards to PeerAddr.
+	ProxyAddr string
+}
+
+// Launch is what a node is started with. A restart gets the same Launch.
+type Launch struct {
+	Node Node
+	// Members are the founding voters, which a standby node is not among. With
+	// Join, they are the members of the moment, this node included.
+	Members []Node
+	// All is every node that the run may ever use.
+	All []Node
+	// Join says that the node was just added to a running cluster.
+	Join bool
+}
+
+// Client sends one request at a time to one node. It retries only where the
+// system deduplicates.
+type Client interface {
+	// Do returns soon after ctx ends. An error means that the outcome is
+	// unknown, unless it wraps ErrNotApplied.
+	Do(ctx context.Context, req Request) (Reply, error)
+	Close() error
+}
+
+// ErrNotApplied marks a request that certainly had no effect, and never will.
+var ErrNotApplied = errors.New("not applied")
+
+// Func names what a request does.
+type Func string
+
+// The requests. Both workloads use them: a register's read is a Get.
+const (
+	Get    Func = "get"
+	Put    Func = "put"
+	Append Func = "append"
+	Delete Func = "delete"
+	CAS    Func = "cas"
+)
+
+// Request is one operation on one key. The empty string stands for a missing
+// key throughout, so a CAS from "" succeeds when the key is missing.
+type Request struct {
+	F     Func
+	Key   string
+	Value string // what a Put, Append or CAS writes
+	From  string // what a CAS expects
+}
+
+// Reply is the answer to a request.
+type Reply struct {
+	// Value is what a Get read, or what a mismatched CAS found.
+	Value string
+	// Mismatch says that a CAS did not find From, and so wrote nothing.
+	Mismatch bool
+	// Found says that Value is what the mismatched CAS found, read atomically
+	// with the comparison.
+	Found bool
+}
+
+// StatusReporter is a System that can say who leads. Plans then aim by role.
+type StatusReporter interface {
+	// Status returns the node's own view, without asking its peers. It is
+	// called often, from several goroutines.
+	Status(ctx context.Context, node Node) (Status, error)
+}
+
+// Status is one node's view of the cluster.
+type Status struct {
+	Leading bool
+	Term    uint64 // grows with each election; 0 if the system does not tell
+
+	// A Reconfigurer also fills in the members, by name.
+	Voters   []string
+	Learners []string
+	// Changing says that the members above are not final yet.
+	Changing bool
+}
+
+// Reconfigurer is a System whose members can change.
+type Reconfigurer interface {
+	StatusReporter
+	// Reconfigure asks a node, which is thought to lead, for one change, once,
+	// and returns when the change is complete. An error means that the outcome
+	// is unknown, unless it wraps ErrNotApplied.
+	Reconfigure(ctx context.Context, via Node, change Change) error
+}
+
+// Change is a change of members. Unless the system is Joint, it names one
+// node in all. Add is never combined with the other two.
+type Change struct {
+	Add     []Node // nodes that join
+	Promote []Node // learners that become voters
+	Remove  []Node // voters or learners that leave
+}

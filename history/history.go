@@ -1,0 +1,74 @@
+package history
+
+// Sym stands for a Value within one History. Equal values have equal Syms,
+// which keeps operations small and comparisons cheap.
+type Sym uint32
+
+// Syms that are the same in every History.
+const (
+	Absent   Sym = iota // no value
+	SymNull             // null
+	SymEmpty            // ""
+	Read
+	Write
+	CAS
+	Txn
+	Get
+	Put
+	Append
+	Delete
+	Acquire
+	Release
+)
+
+// Never is the Return of an operation that has no completion record.
+const Never = -1
+
+// Op is an invocation paired with its completion.
+type Op struct {
+	Start, End   int64 // the times of the two records
+	Call, Return int32 // their positions, which give the real-time order
+
+	Process, F, Key, Node, Error Sym
+
+	Arg    Sym // the invocation's value; of a cas, the value that it writes
+	From   Sym // the value that a cas expects
+	Result Sym // the value of an ok completion, or the found of a failed cas
+
+	Outcome Type // OK, Fail or Info; Info also when there is no completion
+}
+
+// TxnStep is one read or write inside a txn.
+type TxnStep struct {
+	F, Key, Value Sym
+}
+
+// Fault is a stretch of the history during which the nemesis did something.
+type Fault struct {
+	Kind   string // partition, pause, kill, membership, or an imported history's own word
+	Detail string
+	Nodes  []string
+
+	Start, End   int64 // times; End is the history's end if it never healed
+	Call, Return int32 // positions; Return is Never if it never healed
+}
+
+// History is a whole history, ready to be checked.
+type History struct {
+	Ops []Op // in order of invocation
+	// Txns holds each txn's steps under its Call: the completion's steps if it
+	// is ok, else the invocation's.
+	Txns    map[int32][]TxnStep
+	Faults  []Fault
+	Records int      // how many records there are, fault events included
+	Timed   bool     // whether the records carry times
+	Notices []string // what the reader wants the user to know, such as a torn last line
+
+	values []Value
+}
+
+// Value returns the value that s stands for.
+func (h *History) Value(s Sym) Value { return h.values[s] }
+
+// Syms returns one more than the largest Sym in h.
+func (h *History) Syms() int { return len(h.values) }
