@@ -78,6 +78,11 @@ type Client interface {
 // ErrNotApplied marks a request that certainly had no effect, and never will.
 var ErrNotApplied = errors.New("not applied")
 
+// ErrAdapter marks a fault of the client itself, such as a client program that
+// prints garbage. It ends the run as an error, since nothing recorded through
+// such a client can be trusted.
+var ErrAdapter = errors.New("broken adapter")
+
 // Func names what a request does.
 type Func string
 

@@ -76,10 +76,12 @@ type Run struct {
 	// Failure is how the harness failed, or which node exited unasked.
 	Failure string `json:"failure,omitempty"`
 
-	Elections int          `json:"elections"`
-	Changes   int          `json:"membership_changes"` // those that took effect
-	Roles     []RoleChange `json:"roles,omitempty"`
-	LogMarks  []LogMark    `json:"log_marks,omitempty"`
+	// Faults counts the faults of each kind that happened.
+	Faults    map[string]int `json:"faults"`
+	Elections int            `json:"elections"`
+	Changes   int            `json:"membership_changes"` // those that took effect
+	Roles     []RoleChange   `json:"roles,omitempty"`
+	LogMarks  []LogMark      `json:"log_marks,omitempty"`
 }
 
 // RoleChange says what a node was from this time on.
