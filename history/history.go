@@ -31,9 +31,11 @@ type Op struct {
 
 	Process, F, Key, Node, Error Sym
 
-	Arg    Sym // the invocation's value; of a cas, the value that it writes
-	From   Sym // the value that a cas expects
-	Result Sym // the value of an ok completion, or the found of a failed cas
+	Arg  Sym // the invocation's value; of a cas, the value that it writes
+	From Sym // the value that a cas expects
+	// Result is the value of an ok completion, or the found of a failed cas. An
+	// ok read or get always has one, and an ok cas never does.
+	Result Sym
 
 	Outcome Type // OK, Fail or Info; Info also when there is no completion
 }
@@ -64,11 +66,15 @@ type History struct {
 	Timed   bool     // whether the records carry times
 	Notices []string // what the reader wants the user to know, such as a torn last line
 
-	values []Value
+	symbols symbols
 }
 
 // Value returns the value that s stands for.
-func (h *History) Value(s Sym) Value { return h.values[s] }
+func (h *History) Value(s Sym) Value { return h.symbols.values[s] }
 
 // Syms returns one more than the largest Sym in h.
-func (h *History) Syms() int { return len(h.values) }
+func (h *History) Syms() int { return len(h.symbols.values) }
+
+// Intern returns the Sym of v, and gives it one if h has none. It must not run
+// at the same time as another use of h.
+func (h *History) Intern(v Value) Sym { return h.symbols.intern(v) }

@@ -24,6 +24,16 @@ const (
 	Info               // it may take effect at any later time, or never
 )
 
+var typeNames = [...]string{Invoke: "invoke", OK: "ok", Fail: "fail", Info: "info"}
+
+// String returns the word that a history file has for t.
+func (t Type) String() string {
+	if int(t) >= len(typeNames) {
+		return "invalid"
+	}
+	return typeNames[t]
+}
+
 // Record is one line of a history.
 type Record struct {
 	Index   int   // position among all records, from 0

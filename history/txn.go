@@ -1,0 +1,53 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+)
+
+// txnSteps reads [["read", key, value], ["write", key, value], …].
+func (b *Builder) txnSteps(v Value) ([]TxnStep, error) {
+	if !v.isList() {
+		return nil, fmt.Errorf("the value of a txn must be a list of [f, key, value], not %s", v.brief())
+	}
+	s := &b.h.symbols
+	items := v.elements(nil)
+	steps := make([]TxnStep, len(items))
+	for i, item := range items {
+		var room [3]Value
+		parts := item.elements(room[:0])
+		if len(parts) != 3 || !parts[0].IsString() {
+			return nil, fmt.Errorf("a step of a txn must be [f, key, value], not %s", item.brief())
+		}
+		steps[i] = TxnStep{Key: s.intern(parts[1]), Value: s.intern(parts[2])}
+		switch word(parts[0].Text()) {
+		case "read", "r":
+			steps[i].F = Read
+		case "write", "w":
+			steps[i].F = Write
+		default:
+			steps[i].F = s.intern(parts[0])
+		}
+	}
+	return steps, nil
+}
+
+// completeTxn takes the results of an ok txn's reads from its completion.
+func (b *Builder) completeTxn(op *Op, r *Record) error {
+	sent := b.h.Txns[op.Call]
+	if isAcknowledgement(r.Value) && !slices.ContainsFunc(sent, func(s TxnStep) bool { return s.F == Read }) {
+		return nil
+	}
+	steps, err := b.txnSteps(r.Value)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(sent, steps, func(a, b TxnStep) bool {
+		return a.F == b.F && a.Key == b.Key && (a.F != Write || a.Value == b.Value)
+	}) {
+		return fmt.Errorf("process %s invoked txn with %s, but completes other steps, %s",
+			r.Process.brief(), b.h.Value(op.Arg).brief(), r.Value.brief())
+	}
+	b.h.Txns[op.Call], op.Result = steps, b.h.Intern(r.Value)
+	return nil
+}
