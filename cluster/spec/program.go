@@ -1,0 +1,168 @@
+package spec
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"faultline/cluster"
+)
+
+// invocation is a line that a client program reads.
+type invocation struct {
+	Process   int64        `json:"process"`
+	Type      string       `json:"type"`
+	F         cluster.Func `json:"f"`
+	Key       string       `json:"key,omitempty"`
+	Value     any          `json:"value"` // null, a string, [from, to] or a change
+	Node      string       `json:"node"`
+	TimeoutMS int64        `json:"timeout_ms"`
+}
+
+// completion is a line that a client program prints.
+type completion struct {
+	Process *int64          `json:"process"`
+	Type    string          `json:"type"`
+	Value   json.RawMessage `json:"value"`
+	Found   json.RawMessage `json:"found"`
+	Error   string          `json:"error"`
+
+	line string
+}
+
+func parseCompletion(line string) (completion, error) {
+	done := completion{line: line}
+	switch err := json.Unmarshal([]byte(line), &done); {
+	case err != nil:
+		return done, fmt.Errorf("not a completion (logs belong on standard error): %w", err)
+	case done.Process == nil:
+		return done, errors.New("it needs the invocation's process")
+	case done.Type != "ok" && done.Type != "fail" && done.Type != "info":
+		return done, errors.New("type must be ok, fail or info")
+	}
+	return done, nil
+}
+
+// err is the outcome in the terms of cluster.Client.
+func (c completion) err() error {
+	switch c.Type {
+	case "fail":
+		return fmt.Errorf("%w: %s", cluster.ErrNotApplied, cmp.Or(c.Error, "failed"))
+	case "info":
+		return errors.New(cmp.Or(c.Error, "unknown outcome"))
+	}
+	return nil
+}
+
+// program is a client of one node, by way of a process that starts on first use.
+type program struct {
+	node       string
+	argv       func() []string
+	concurrent bool
+	grace      time.Duration
+
+	mu      sync.Mutex
+	process *process
+	err     error // why there will be no process
+}
+
+func (p *program) Close() error {
+	p.stop()
+	return nil
+}
+
+func (p *program) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.err = errClosed
+	if p.process != nil {
+		_ = p.process.stop(errClosed) // any fault is for the requests to report
+	}
+}
+
+func (p *program) call(ctx context.Context, f cluster.Func, key string, value any) (completion, error) {
+	p.mu.Lock()
+	if p.process == nil && p.err == nil {
+		p.process, p.err = startProcess(p.argv(), p.concurrent, p.grace)
+	}
+	process, err := p.process, p.err
+	p.mu.Unlock()
+	if err != nil {
+		return completion{}, err
+	}
+	return process.call(ctx, invocation{Type: "invoke", F: f, Key: key, Value: value, Node: p.node})
+}
+
+// decode reads a field of a completion. A wrong one is the program's fault, and
+// must not reach the history as if the node had said it.
+func decode[T any](p *program, done completion, field json.RawMessage, want string) (T, error) {
+	var value T
+	if json.Unmarshal(field, &value) != nil {
+		return value, p.process.stop(badLine(done.line, errors.New(want)))
+	}
+	return value, nil
+}
+
+func (p *program) Do(ctx context.Context, req cluster.Request) (cluster.Reply, error) {
+	var value any
+	switch req.F {
+	case cluster.Put, cluster.Append:
+		value = req.Value
+	case cluster.CAS:
+		value = [2]string{req.From, req.Value}
+	}
+	done, err := p.call(ctx, req.F, req.Key, value)
+	if err != nil {
+		return cluster.Reply{}, err
+	}
+	failedCAS := req.F == cluster.CAS && done.Type == "fail"
+	switch {
+	case req.F == cluster.Get && done.Type == "ok":
+		read, err := decode[string](p, done, done.Value, "a get's value must be a string or null")
+		return cluster.Reply{Value: read}, err
+	case failedCAS && done.Found != nil:
+		found, err := decode[string](p, done, done.Found, "found must be a string or null")
+		return cluster.Reply{Value: found, Mismatch: true, Found: true}, err
+	case failedCAS && done.Error == "":
+		return cluster.Reply{Mismatch: true}, nil
+	}
+	return cluster.Reply{}, done.err()
+}
+
+func (p *program) status(ctx context.Context) (cluster.Status, error) {
+	done, err := p.call(ctx, "status", "", nil)
+	if err := cmp.Or(err, done.err()); err != nil {
+		return cluster.Status{}, err
+	}
+	const want = `a status's value must be like {"leading": true, "term": 3, "voters": ["n1"]}`
+	required, err := decode[struct{ Leading *bool }](p, done, done.Value, want)
+	if err == nil && required.Leading == nil {
+		return cluster.Status{}, p.process.stop(badLine(done.line, errors.New(want)))
+	}
+	return decode[cluster.Status](p, done, done.Value, want)
+}
+
+// member is a node as a change names it.
+type member struct {
+	Name string `json:"name"`
+	ID   int    `json:"id"`
+	Addr string `json:"addr"` // where its peers dial it
+}
+
+func (p *program) reconfigure(ctx context.Context, change cluster.Change, all []cluster.Node) error {
+	members := func(nodes []cluster.Node) []member {
+		list := []member{}
+		for _, node := range nodes {
+			list = append(list, member{node.Name, idOf(node, all), node.ProxyAddr})
+		}
+		return list
+	}
+	done, err := p.call(ctx, "reconfigure", "", map[string][]member{
+		"add": members(change.Add), "promote": members(change.Promote), "remove": members(change.Remove),
+	})
+	return cmp.Or(err, done.err())
+}
