@@ -1,0 +1,30 @@
+"use strict";
+
+for (const button of document.querySelectorAll(".copy")) {
+  button.addEventListener("click", async () => {
+    const code = button.previousElementSibling;
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Selected"; // a page served over plain HTTP has no clipboard
+    }
+  });
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+for (const button of document.querySelectorAll(".sort")) {
+  button.addEventListener("click", () => {
+    const header = button.closest("th");
+    const body = header.closest("table").tBodies[0];
+    const sign = header.ariaSort === "ascending" ? -1 : 1;
+    for (const other of header.parentElement.cells) other.ariaSort = null;
+    header.ariaSort = sign > 0 ? "ascending" : "descending";
+    const keyOf = (cell) => cell.dataset.sort ?? cell.textContent.replaceAll(",", "");
+    const rows = [...body.rows].map((row) => ({ row, key: keyOf(row.cells[header.cellIndex]) }));
+    rows.sort((a, b) => sign * collator.compare(a.key, b.key));
+    for (const { row } of rows) body.append(row);
+  });
+}

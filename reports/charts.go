@@ -1,0 +1,141 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// The outcomes, as a bucket orders them.
+const (
+	okCell = iota
+	failCell
+	infoCell
+)
+
+// A sample is a bucket, placed in the drawing.
+type sample struct {
+	bucket
+	from, to int
+	per      float64 // turns a count into a rate
+}
+
+func (r *Report) addCharts(o *overview, all window) {
+	a := r.Activity
+	// A sparse history needs wider buckets, or its chart is only noise.
+	s := a.buckets
+	s.cells = slices.Clone(s.cells)
+	for len(s.cells) > max(32, a.Totals().Sum()/16) {
+		s.coarsen()
+	}
+	width := int64(1) << s.shift
+	unit, per := "per second", 1e9/float64(width)
+	if !r.Timed {
+		unit, per = "per 100 records", 100/float64(width)
+	}
+	samples := make([]sample, len(s.cells))
+	for i, b := range s.cells {
+		from := a.origin + int64(i)*width
+		place := all.span(window{from, from + width})
+		samples[i] = sample{b, int(place.From * plotWidth), int(place.To * plotWidth), per}
+		o.Hover.Buckets = append(o.Hover.Buckets, r.describe(b, width))
+	}
+	o.Hover.Start, o.Hover.Step = all.span(window{a.origin, a.origin}).From, float64(width)/float64(max(all.length(), 1))
+
+	o.Charts = []plot{rateChart("ok", unit, "tall", samples, okCell)}
+	if t := a.Totals(); t.Failed+t.Unknown > 0 {
+		o.Charts = append(o.Charts, rateChart("not ok", unit, "short", samples, failCell, infoCell))
+	}
+	if r.Timed {
+		o.Charts = append(o.Charts, latencyChart(samples))
+	}
+}
+
+var cellNames = [...]string{okCell: "ok", failCell: "failed", infoCell: "unknown"}
+
+func (r *Report) describe(b bucket, width int64) string {
+	lines := []string{"in " + r.length(width) + ":"}
+	for i, cell := range b {
+		line := "  " + count(int(cell.count)) + " " + cellNames[i]
+		if r.Timed && cell.slowest > 0 {
+			line += ", mean " + duration(cell.total/cell.count) + ", slowest " + duration(cell.slowest)
+		}
+		if cell.count > 0 || i == okCell {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// rateChart draws how often operations ended with each of some outcomes.
+func rateChart(name, unit, class string, samples []sample, cells ...int) plot {
+	peak := 1e-9
+	for _, s := range samples {
+		for _, cell := range cells {
+			peak = max(peak, float64(s.bucket[cell].count)*s.per)
+		}
+	}
+	// The label is the peak, cut to its first digit.
+	step := math.Pow(10, math.Floor(math.Log10(peak)))
+	round := math.Floor(peak/step) * step
+	y := func(rate float64) int { return plotHeight - int(math.Ceil(0.8*plotHeight*rate/peak)) }
+
+	p := plot{Name: name, Unit: unit, Class: class}
+	if peak > 1e-9 {
+		p.Levels = []level{{y(round), amount(round)}}
+	}
+	for _, cell := range cells {
+		var b strings.Builder
+		fmt.Fprintf(&b, "M%d %d", samples[0].from, plotHeight)
+		for _, s := range samples {
+			fmt.Fprintf(&b, "V%dH%d", y(float64(s.bucket[cell].count)*s.per), s.to)
+		}
+		fmt.Fprintf(&b, "V%d", plotHeight)
+		p.Paths = append(p.Paths, path{"rate " + cellNames[cell], b.String()})
+	}
+	return p
+}
+
+// latencyChart draws each outcome's mean latency, and the slowest success, on a log scale.
+func latencyChart(samples []sample) plot {
+	low, high := math.Inf(1), 0.0
+	for _, s := range samples {
+		for _, cell := range s.bucket {
+			if cell.slowest > 0 {
+				low, high = min(low, math.Log10(max(float64(cell.total/cell.count), 1))), max(high, math.Log10(float64(cell.slowest)))
+			}
+		}
+	}
+	low = min(low, high)
+	low, high = math.Floor(low), high+0.5
+	y := func(latency float64) int {
+		return plotHeight - int(plotHeight*(math.Log10(max(latency, 1))-low)/(high-low))
+	}
+
+	p := plot{Name: "latency", Unit: "log scale", Class: "tall"}
+	for power := low; power < high-0.4; power += math.Ceil((high - low) / 6) {
+		p.Levels = append(p.Levels, level{y(math.Pow(10, power)), duration(int64(math.Pow(10, power)))})
+	}
+	var ranges strings.Builder
+	var means [3]strings.Builder
+	for _, s := range samples {
+		for i, cell := range s.bucket {
+			if cell.slowest == 0 {
+				continue
+			}
+			mean := y(float64(cell.total / cell.count))
+			if i == okCell {
+				fmt.Fprintf(&means[i], "M%d %dH%d", s.from, mean, s.to)
+				fmt.Fprintf(&ranges, "M%d %dH%dV%dH%dz", s.from, mean, s.to, y(float64(cell.slowest)), s.from)
+			} else {
+				fmt.Fprintf(&means[i], "M%d %dh1", (s.from+s.to)/2, mean)
+			}
+		}
+	}
+	p.Paths = []path{{"slowest", ranges.String()}}
+	for i := range means {
+		p.Paths = append(p.Paths, path{"mean " + cellNames[i], means[i].String()})
+	}
+	return p
+}

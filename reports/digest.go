@@ -1,0 +1,196 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"faultline/check"
+)
+
+// verdicts are in the order in which they need attention.
+var verdicts = []check.Verdict{check.Invalid, check.Error, check.Unknown, check.Valid}
+
+// A digest is what the index, the Markdown summary and the terminal say about many entries.
+type digest struct {
+	Verdict  check.Verdict
+	Tally    string // such as "2 invalid, 40 valid"
+	Groups   []group
+	Coverage []fact
+	Caveats  []string
+}
+
+// A group is the entries with one verdict and, if invalid, one kind of
+// violation under the same kinds of fault.
+type group struct {
+	Verdict check.Verdict
+	Kind    string
+	Faults  string
+	Entries []Entry
+}
+
+// A fact is a named value.
+type fact struct{ Name, Value string }
+
+func newDigest(entries []Entry) digest {
+	d := digest{Verdict: Worst(entries), Groups: groupEntries(entries)}
+	counts := map[check.Verdict]int{}
+	for _, e := range entries {
+		counts[e.Verdict]++
+	}
+	var parts []string
+	for _, v := range verdicts {
+		if counts[v] > 0 {
+			parts = append(parts, count(counts[v])+" "+string(v))
+		}
+	}
+	d.Tally = cmp.Or(strings.Join(parts, ", "), "nothing was tested")
+	d.cover(entries)
+	return d
+}
+
+func groupEntries(entries []Entry) []group {
+	var groups []group
+	sizes := map[string]int{}
+	for _, e := range entries {
+		faults := strings.Join(e.Faults, " + ")
+		i := slices.IndexFunc(groups, func(g group) bool { return g.Verdict == e.Verdict && g.Kind == e.Kind && g.Faults == faults })
+		if i < 0 {
+			i, groups = len(groups), append(groups, group{Verdict: e.Verdict, Kind: e.Kind, Faults: faults})
+		}
+		groups[i].Entries = append(groups[i].Entries, e)
+		sizes[e.Kind]++
+	}
+	slices.SortFunc(groups, func(a, b group) int {
+		return cmp.Or(b.Verdict.Rank()-a.Verdict.Rank(), sizes[b.Kind]-sizes[a.Kind], cmp.Compare(a.Kind, b.Kind),
+			len(b.Entries)-len(a.Entries), cmp.Compare(a.Faults, b.Faults))
+	})
+	return groups
+}
+
+// cover adds up what the runs put the system through.
+func (d *digest) cover(entries []Entry) {
+	var runs, ops, elections, changes int
+	faults := map[string]int{}
+	for _, e := range entries {
+		ops += e.Ops
+		if e.Run == nil {
+			continue
+		}
+		runs++
+		elections += e.Run.Elections
+		changes += e.Run.Changes
+		for kind, n := range e.Run.Faults {
+			faults[kind] += n
+		}
+		for _, sentence := range e.Run.LeftOut {
+			if !slices.Contains(d.Caveats, sentence) {
+				d.Caveats = append(d.Caveats, sentence)
+			}
+		}
+	}
+	if runs == 0 {
+		d.Coverage = []fact{{"histories", count(len(entries))}, {"operations", count(ops)}}
+		return
+	}
+	d.Coverage = []fact{{"runs", count(len(entries))}, {"operations", count(ops)}, {"elections", count(elections)}, {"membership changes", count(changes)}}
+	for _, kind := range kindsIn(faults) {
+		d.Coverage = append(d.Coverage, fact{kind + " faults", count(faults[kind])})
+	}
+	if kinds := untried(faults); kinds != "" {
+		d.Caveats = append(d.Caveats, "Kinds of fault not tried: "+kinds+".")
+	}
+}
+
+// Title says what a group's entries have in common.
+func (g group) Title() string {
+	switch {
+	case g.Kind == "":
+		return capital(string(g.Verdict))
+	case g.Faults == "":
+		return kindName(g.Kind)
+	default:
+		return kindName(g.Kind) + " around " + g.Faults
+	}
+}
+
+// name is what an entry is called in a file in outDir: an imported history by
+// its own path, and a run by its folder.
+func (e Entry) name(outDir string) string {
+	if e.Run == nil && e.Path != "" {
+		return e.Path
+	}
+	if path := relative(outDir, e.Dir); path != "." && filepath.IsLocal(path) {
+		return filepath.ToSlash(path)
+	}
+	return filepath.ToSlash(e.Dir)
+}
+
+// relative returns the path from outDir to dir.
+func relative(outDir, dir string) string {
+	// Abs fails only without a working directory, and then so does writing.
+	outDir, _ = filepath.Abs(outDir)
+	dir, _ = filepath.Abs(dir)
+	if path, err := filepath.Rel(outDir, dir); err == nil {
+		return path
+	}
+	return dir
+}
+
+// Setup sums up a run's settings.
+func (e Entry) Setup() string {
+	if e.Run == nil {
+		return ""
+	}
+	s := e.Run.Settings
+	setup := fmt.Sprintf("%s, %s, %s, %s, seed %d", s.System, plural(s.Nodes, "node"), plural(s.Clients, "client"), s.Workload, s.Seed)
+	if s.Bug != "" {
+		setup += ", bug " + s.Bug
+	}
+	return setup
+}
+
+// Command repeats the run.
+func (e Entry) Command() string {
+	if e.Run == nil {
+		return ""
+	}
+	return e.Run.Command
+}
+
+// PrintSummary writes the verdict over many entries, their failures by group,
+// and what they covered.
+func PrintSummary(w io.Writer, entries []Entry) {
+	const listed = 5
+	d, s := newDigest(entries), newScreen(w)
+	s.headline(d.Verdict, "", d.Tally)
+	for _, g := range d.Groups {
+		if g.Verdict == check.Valid {
+			continue
+		}
+		fmt.Fprintf(s, "\n  %s (%s)\n", Printable(g.Title()), count(len(g.Entries)))
+		for _, e := range g.Entries[:min(len(g.Entries), listed)] {
+			line := e.name(".")
+			if e.Kind == "" {
+				reason, _, _ := strings.Cut(e.Summary, "\n")
+				line += ": " + clip(reason, 200)
+			}
+			fmt.Fprintf(s, "    %s\n", Printable(line))
+		}
+		if rest := len(g.Entries) - listed; rest > 0 {
+			fmt.Fprintf(s, "    and %s more\n", count(rest))
+		}
+	}
+	covered := table{Header: []string{"covered", "total"}}
+	for _, f := range d.Coverage {
+		covered.Rows = append(covered.Rows, []string{Printable(f.Name), f.Value})
+	}
+	s.table(covered)
+	for _, caveat := range d.Caveats {
+		s.paragraph(caveat)
+	}
+	_, _ = s.WriteTo(w)
+}

@@ -1,0 +1,99 @@
+package reports
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/mattn/go-runewidth"
+
+	"faultline/history"
+)
+
+// Printable makes text safe to show on one line of a terminal. Line breaks,
+// escape sequences and whatever else is not visible are spelled out, as in Go.
+func Printable(text string) string {
+	var b strings.Builder
+	for _, c := range text {
+		if unicode.IsGraphic(c) {
+			b.WriteRune(c)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
+		}
+	}
+	return b.String()
+}
+
+// printableLines is Printable for text that may have several lines, such as a log.
+func printableLines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
+	}
+	return lines
+}
+
+// columns measures text the same way in every locale.
+var columns = &runewidth.Condition{}
+
+func clip(text string, width int) string { return columns.Truncate(text, width, "…") }
+
+func count(n int) string { return humanize.Comma(int64(n)) }
+
+func plural(n int, noun string) string { return count(n) + " " + english.PluralWord(n, noun, "") }
+
+// amount rounds to three digits, or to a whole number if that has more.
+func amount(x float64) string {
+	if x >= 99.95 {
+		return humanize.Comma(int64(x + 0.5))
+	}
+	return strconv.FormatFloat(x, 'g', 3, 64)
+}
+
+func duration(nanoseconds int64) string {
+	x := float64(nanoseconds)
+	for _, unit := range []string{"ns", "µs", "ms"} {
+		if x < 999.5 {
+			return amount(x) + " " + unit
+		}
+		x /= 1000
+	}
+	return amount(x) + " s"
+}
+
+// length spells a difference on the report's clock.
+func (r *Report) length(d int64) string {
+	if r.Timed {
+		return duration(d)
+	}
+	return plural(int(d), "record")
+}
+
+// moment spells a point on the report's clock, to so many decimals of a second.
+func (r *Report) moment(t int64, decimals int) string {
+	if r.Timed {
+		return fmt.Sprintf("%.*f s", decimals, float64(t)/1e9)
+	}
+	return fmt.Sprintf("record %d", t)
+}
+
+// keyName spells a key without the quotes of JSON.
+func keyName(key history.Value) string { return clip(key.Text(), 60) }
+
+// kindName turns "stale-read" into "Stale read".
+func kindName(kind string) string {
+	if kind != "non-linearizable" {
+		kind = strings.ReplaceAll(kind, "-", " ")
+	}
+	return capital(kind)
+}
+
+func capital(text string) string {
+	if text == "" || text[0] > unicode.MaxASCII {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}

@@ -1,0 +1,34 @@
+package reports
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"faultline/runfolder"
+)
+
+// An index is what index.html shows.
+type index struct {
+	digest
+	outDir string
+}
+
+// WriteIndex writes index.html: failures first, grouped by their kind and the
+// faults around them. Its links are relative, so they survive a move of the
+// whole tree.
+func WriteIndex(outDir string, entries []Entry) error {
+	return render(outDir, IndexFile, &index{newDigest(entries), outDir})
+}
+
+// Name is what an entry is called.
+func (x *index) Name(e Entry) string { return e.name(x.outDir) }
+
+// Link leads to an entry's report, if that was kept.
+func (x *index) Link(e Entry) string {
+	if _, err := os.Stat(filepath.Join(e.Dir, runfolder.ReportFile)); err != nil {
+		return ""
+	}
+	link := url.URL{Path: filepath.ToSlash(filepath.Join(relative(x.outDir, e.Dir), runfolder.ReportFile))}
+	return link.String()
+}

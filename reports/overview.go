@@ -1,0 +1,157 @@
+package reports
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"faultline/runfolder"
+)
+
+const (
+	// Paths are drawn in a box of this size, which the page stretches.
+	plotWidth, plotHeight = 100_000, 100
+
+	overviewNodes = 32
+	overviewMarks = 50 // for each violation and its group
+)
+
+// An overview is the drawing of the whole run.
+type overview struct {
+	Clock  clock
+	Marks  []mark
+	Charts []plot
+	Kinds  []plot // a lane for each kind of fault
+	Nodes  []plot
+	Hover  hover
+}
+
+// A mark shows where a violation is, and leads to it.
+type mark struct {
+	span
+	Target, Title string
+	First         bool
+}
+
+// A plot is one row of the overview.
+type plot struct {
+	Name, Unit string
+	Class      string
+	Levels     []level
+	Paths      []path
+}
+
+// A level is a labelled line across a chart.
+type level struct {
+	Y     int
+	Label string
+}
+
+type path struct{ Class, Data string }
+
+// hover is the data for the details under the pointer. Places are between 0 and 1.
+type hover struct {
+	Start   float64      `json:"start"`
+	Step    float64      `json:"step"`
+	Buckets []string     `json:"buckets"`
+	Leaders []leadership `json:"leaders"`
+}
+
+type leadership struct {
+	Node string  `json:"node"`
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+}
+
+// span places a part of w between 0 and 1.
+func (w window) span(part window) span {
+	place := func(t int64) float64 {
+		return math.Round(1e7*min(max(float64(t-w.from)/float64(max(w.length(), 1)), 0), 1)) / 1e7
+	}
+	return span{place(part.from), place(part.to)}
+}
+
+func (r *Report) newOverview(violations []violation) *overview {
+	all := r.extent()
+	o := &overview{Clock: r.clock(all)}
+	for _, v := range violations {
+		for i, a := range slices.Insert(slices.Clone(v.Others[:min(len(v.Others), overviewMarks)]), 0, v.Anomaly) {
+			if op, found := culprit(a); found {
+				at := max(r.when(op.Call, op.Start), r.when(op.Return, op.End))
+				o.Marks = append(o.Marks, mark{all.span(window{at, at}), v.ID, tip([]string{a.Summary}), i == 0})
+			}
+		}
+	}
+	r.addCharts(o, all)
+	r.addLanes(o, all)
+	return o
+}
+
+// strip draws windows as boxes at one height.
+func strip(class string, all window, windows []window, y, height int) path {
+	var b strings.Builder
+	for _, w := range union(windows) {
+		s := all.span(w)
+		from, to := int(s.From*plotWidth), int(s.To*plotWidth)
+		fmt.Fprintf(&b, "M%d %dH%dv%dH%dz", from, y, max(to, from+1), height, from)
+	}
+	return path{class, b.String()}
+}
+
+func (r *Report) addLanes(o *overview, all window) {
+	type target struct{ kind, node string }
+	byKind, byTarget, nodes := map[string][]window{}, map[target][]window{}, map[string]bool{}
+	for _, f := range r.Faults {
+		byKind[f.Kind] = append(byKind[f.Kind], r.window(f))
+		for _, node := range f.Nodes {
+			byTarget[target{f.Kind, node}] = append(byTarget[target{f.Kind, node}], r.window(f))
+			nodes[node] = true
+		}
+	}
+	kinds := kindsIn(countKinds(r.Faults))
+	for _, kind := range kinds {
+		o.Kinds = append(o.Kinds, plot{Name: kind, Class: "kind", Paths: []path{strip(faultClass(kind), all, byKind[kind], 20, 60)}})
+	}
+	roles := r.roleWindows(all)
+	for node := range roles {
+		nodes[node] = true
+	}
+	for _, node := range slices.Sorted(maps.Keys(nodes))[:min(len(nodes), overviewNodes)] {
+		p := plot{Name: node, Class: "node", Paths: []path{
+			strip("leader", all, roles[node][runfolder.Leader], 10, 30),
+			strip("follower", all, roles[node][runfolder.Follower], 23, 4),
+			strip("learner", all, roles[node][runfolder.Learner], 14, 22),
+		}}
+		// Each kind has its own height, so that it can be told without colour.
+		height := min(48/max(len(kinds), 1), 16)
+		for i, kind := range kinds {
+			p.Paths = append(p.Paths, strip(faultClass(kind), all, byTarget[target{kind, node}], 46+i*height, height-1))
+		}
+		o.Nodes = append(o.Nodes, p)
+		for _, w := range roles[node][runfolder.Leader] {
+			o.Hover.Leaders = append(o.Hover.Leaders, leadership{Printable(node), all.span(w).From, all.span(w).To})
+		}
+	}
+}
+
+// roleWindows says when each node had each role.
+func (r *Report) roleWindows(all window) map[string]map[runfolder.Role][]window {
+	if r.Run == nil {
+		return nil
+	}
+	windows := map[string]map[runfolder.Role][]window{}
+	until := map[string]int64{}
+	for _, change := range slices.Backward(r.Run.Roles) {
+		if windows[change.Node] == nil {
+			windows[change.Node], until[change.Node] = map[runfolder.Role][]window{}, all.to
+		}
+		byRole := windows[change.Node]
+		if w := (window{max(change.Time, all.from), min(until[change.Node], all.to)}); w.length() > 0 {
+			byRole[change.Role] = append(byRole[change.Role], w)
+		}
+		until[change.Node] = change.Time
+	}
+	return windows
+}

@@ -1,0 +1,158 @@
+package reports
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"faultline/check"
+	"faultline/history"
+	"faultline/runfolder"
+)
+
+// These keep a page small whatever the history.
+const (
+	pageFaults = 4000
+	pageOthers = 100 // paragraphs for the other keys of a group
+)
+
+// A page is what report.html shows.
+type page struct {
+	Result     check.Result
+	Title      string
+	Scope      string
+	Lead       string // the first paragraph, unless there is a violation
+	Caveats    []string
+	Command    string
+	IsRun      bool
+	Violations []violation
+	Overview   *overview
+	Operations table
+	FaultKinds table
+	Faults     []faultRow
+	FaultCount int
+	Logs       []nodeLog
+	Settings   []fact
+}
+
+// A violation is a finding as the page shows it.
+type violation struct {
+	finding
+	ID        string
+	Title     string
+	Listed    []check.Anomaly // some of Others
+	Timelines []timeline
+	Hidden    int // operations of the core that are not drawn
+
+	CoreFile, PorcupineFile string
+}
+
+// A faultRow is one fault in the page's full list.
+type faultRow struct {
+	history.Fault
+	Began, Lasted, OK string
+	Length            int64
+	Culprit           bool // the first violation's culprit ran during it
+	Span              span // in the whole run
+}
+
+func (r *Report) newPage() *page {
+	p := &page{
+		Result: r.Result, Scope: r.scope(), Caveats: r.caveats(), Command: r.command(), IsRun: r.Run != nil,
+		Operations: r.operationsTable(), FaultKinds: r.faultsTable(), FaultCount: len(r.Faults),
+	}
+	for i, f := range r.findings() {
+		p.Violations = append(p.Violations, r.newViolation(f, i+1))
+	}
+	p.Title, p.Lead = r.heading()
+	var first check.Anomaly
+	if len(p.Violations) > 0 {
+		first, p.Title = p.Violations[0].Anomaly, p.Violations[0].Title
+	}
+	if r.Activity != nil && r.Activity.Totals().Sum() > 0 {
+		p.Overview, p.Faults = r.newOverview(p.Violations), r.faultRows(first)
+	}
+	if r.Run != nil {
+		p.Logs, p.Settings = r.logs(first), settings(r.Run)
+	}
+	return p
+}
+
+func (r *Report) heading() (title, lead string) {
+	switch r.Result.Verdict {
+	case check.Valid:
+		lead = "Porcupine accepted an order of all operations that agrees with real time and with everything that clients saw."
+		if r.Run == nil && len(r.Faults) == 0 {
+			lead += " The history records no faults."
+		} else if r.Run == nil {
+			lead += " The only kinds of fault that the history records are: " + strings.Join(kindsIn(countKinds(r.Faults)), ", ") + "."
+		}
+		return "Linearizable", lead
+	case check.Invalid:
+		return "Not linearizable", ""
+	case check.Unknown:
+		return "Nothing was proved", ""
+	default:
+		return "The test could not be completed", ""
+	}
+}
+
+func (r *Report) newViolation(f finding, n int) violation {
+	v := violation{finding: f, ID: fmt.Sprintf("violation-%d", n), Title: kindName(f.Kind), Listed: f.Others[:min(len(f.Others), pageOthers)]}
+	if f.Key != "" && f.Key != history.Null {
+		v.Title += " on " + keyName(f.Key)
+	}
+	ops := coreOps(f.Anomaly, timelineOps)
+	v.Hidden = len(f.Proof.Ops) - len(ops)
+	switch {
+	case len(ops) == 0:
+	case r.Timed:
+		v.Timelines = []timeline{r.newTimeline(f.Anomaly, ops, stretched), r.newTimeline(f.Anomaly, ops, toScale)}
+		v.Timelines[1].ToScale = true
+	default:
+		v.Timelines = []timeline{r.newTimeline(f.Anomaly, ops, evenly)}
+	}
+	return v
+}
+
+func (r *Report) faultRows(first check.Anomaly) []faultRow {
+	op, found := culprit(first)
+	all := r.extent()
+	var rows []faultRow
+	for _, f := range faultsNear(r.Faults, first.Culprit, pageFaults) {
+		w := r.window(f)
+		row := faultRow{
+			Fault: f, Began: r.moment(w.from, 3), Lasted: r.length(w.length()), OK: count(r.Activity.Succeeded(w.from, w.to)),
+			Culprit: found && int(f.Call) <= first.Culprit && (f.Return == history.Never || op.Call <= int(f.Return)),
+			Span:    all.span(w), Length: w.length(),
+		}
+		if f.Return == history.Never {
+			row.Lasted = "never ended"
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// settings lists those that a run had, under the names of their flags.
+func settings(run *runfolder.Run) []fact {
+	s := run.Settings
+	facts := []fact{
+		{"system", s.System}, {"bin", s.Bin}, {"bug", s.Bug}, {"serializable", strconv.FormatBool(s.Serializable)},
+		{"nodes", count(s.Nodes)}, {"clients", count(s.Clients)}, {"keys", count(s.Keys)}, {"rate", count(s.Rate)},
+		{"workload", s.Workload}, {"deletes", strconv.FormatBool(s.Deletes)}, {"duration", s.Duration.String()},
+		{"faults", strings.Join(s.Faults, ", ")}, {"plan", s.Plan}, {"keep-going", strconv.FormatBool(s.KeepGoing)},
+	}
+	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" || f.Value == "false" || f.Value == "0" })
+	facts = append(facts, fact{"seed", strconv.FormatUint(s.Seed, 10)})
+	if !run.Started.IsZero() {
+		facts = append(facts, fact{"time 0", run.Started.UTC().Format("2006-01-02 15:04:05.000 MST")})
+	}
+	facts = append(facts, fact{"elections", count(run.Elections)}, fact{"membership changes", count(run.Changes)})
+	for _, name := range slices.Sorted(maps.Keys(run.Versions)) {
+		facts = append(facts, fact{name + " version", run.Versions[name]})
+	}
+	return facts
+}

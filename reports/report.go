@@ -1,0 +1,134 @@
+// Package reports shows results: in a terminal, as a page that works offline,
+// and, over many runs, as an index, JUnit XML and a Markdown summary.
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+
+	"faultline/check"
+	"faultline/history"
+	"faultline/runfolder"
+)
+
+// Report is everything that is shown about one history or run.
+type Report struct {
+	Result   check.Result
+	Activity *Activity // nil if the history could not be read
+	Faults   []history.Fault
+	Timed    bool           // false if times are only positions in the history
+	Run      *runfolder.Run // nil for an imported history
+	Dir      string         // the run folder, which has the nodes' logs
+	Command  string         // repeats the check, when Run is nil
+}
+
+// FromHistory returns the report on a checked history. h is nil if it could
+// not be read.
+func FromHistory(result check.Result, h *history.History) *Report {
+	r := &Report{Result: result}
+	if h == nil {
+		return r
+	}
+	r.Activity, r.Faults, r.Timed = NewActivity(), h.Faults, h.Timed
+	for i := range h.Ops {
+		op := &h.Ops[i]
+		start, end := r.when(int(op.Call), op.Start), r.when(int(op.Return), op.End)
+		if op.Return == history.Never {
+			end = start
+		}
+		r.Activity.Add(start, end, op.Outcome, writes(h, op))
+	}
+	return r
+}
+
+func writes(h *history.History, op *history.Op) bool {
+	if op.F == history.Txn {
+		return slices.ContainsFunc(h.Txns[op.Call], func(s history.TxnStep) bool { return s.F != history.Read })
+	}
+	return op.F != history.Read && op.F != history.Get
+}
+
+// when places a record on the report's clock, which counts records if the
+// history has no times.
+func (r *Report) when(position int, time int64) int64 {
+	if r.Timed {
+		return time
+	}
+	return int64(position)
+}
+
+// command repeats the run, or else the check.
+func (r *Report) command() string {
+	if r.Run != nil {
+		return r.Run.Command
+	}
+	return r.Command
+}
+
+// caveats says what the verdict does not cover.
+func (r *Report) caveats() []string {
+	var caveats []string
+	if r.Run != nil {
+		if kinds := untried(countKinds(r.Faults)); kinds != "" && r.Result.Verdict == check.Valid {
+			caveats = append(caveats, "Kinds of fault not tried: "+kinds+".")
+		}
+		caveats = append(caveats, r.Run.LeftOut...)
+	}
+	return append(caveats, r.Result.Notices...)
+}
+
+// A finding is an anomaly that is shown in full, and those that it stands for.
+type finding struct {
+	check.Anomaly
+	Others []check.Anomaly
+}
+
+const (
+	ungrouped = 3  // so many anomalies are each shown in full
+	namedKeys = 12 // so many of a group's other keys are named in a sentence
+)
+
+// findings orders the anomalies by their culprits. One event often breaks many
+// keys in the same way, so beyond a few the first of each kind speaks for it.
+func (r *Report) findings() []finding {
+	anomalies := slices.SortedStableFunc(slices.Values(r.Result.Anomalies), func(a, b check.Anomaly) int {
+		return cmp.Compare(a.Culprit, b.Culprit)
+	})
+	var findings []finding
+	for _, a := range anomalies {
+		i := slices.IndexFunc(findings, func(f finding) bool { return f.Kind == a.Kind })
+		if i < 0 || len(anomalies) <= ungrouped {
+			findings = append(findings, finding{Anomaly: a})
+		} else {
+			findings[i].Others = append(findings[i].Others, a)
+		}
+	}
+	return findings
+}
+
+// Also names the other keys that broke in the same way.
+func (f finding) Also() string {
+	if len(f.Others) == 0 {
+		return ""
+	}
+	var keys []string
+	for _, a := range f.Others[:min(len(f.Others), namedKeys)] {
+		keys = append(keys, keyName(a.Key))
+	}
+	if rest := len(f.Others) - len(keys); rest > 0 {
+		keys = append(keys, count(rest)+" more")
+	}
+	return fmt.Sprintf("The same kind of violation is on %s: %s.", plural(len(f.Others), "other key"), english.WordSeries(keys, "and"))
+}
+
+// culprit returns the operation that no order can explain.
+func culprit(a check.Anomaly) (check.Shown, bool) {
+	i := slices.IndexFunc(a.Proof.Ops, func(op check.Shown) bool { return op.Culprit })
+	if i < 0 {
+		return check.Shown{}, false
+	}
+	return a.Proof.Ops[i], true
+}

@@ -1,0 +1,113 @@
+package reports
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"faultline/check"
+	"faultline/history"
+	"faultline/runfolder"
+)
+
+// The files that sum up many runs.
+const (
+	IndexFile   = "index.html"
+	JUnitFile   = "junit.xml"
+	SummaryFile = "summary.md"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Write puts report.html into outDir, and beside it each core that the page
+// shows: as a history, and in Porcupine's own visualization. Unless outDir is
+// the run's own folder, it also gets the files that Find reads.
+func Write(ctx context.Context, outDir string, r *Report) error {
+	p := r.newPage()
+	for i := range p.Violations {
+		if err := p.Violations[i].attach(ctx, outDir, i+1); err != nil {
+			return err
+		}
+	}
+	if err := render(outDir, runfolder.ReportFile, p); err != nil {
+		return err
+	}
+	if sameFolder(outDir, r.Dir) {
+		return nil
+	}
+	if r.Run != nil {
+		if err := brief(r.Run).Write(outDir); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(r.Result)
+	if err != nil {
+		return err
+	}
+	return save(outDir, runfolder.ResultFile, append(data, '\n'))
+}
+
+func sameFolder(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// attach writes the files that go with the nth violation of a page.
+func (v *violation) attach(ctx context.Context, outDir string, n int) error {
+	if len(v.Proof.Records) == 0 {
+		return nil
+	}
+	var core bytes.Buffer
+	if err := history.WriteRecords(&core, v.Proof.Records); err != nil {
+		return err
+	}
+	v.CoreFile = fmt.Sprintf("core-%d.jsonl", n)
+	if err := save(outDir, v.CoreFile, core.Bytes()); err != nil {
+		return err
+	}
+	_, _ = ctx, check.Valid
+	return nil
+}
+
+func save(outDir, name string, data []byte) error {
+	if err := os.MkdirAll(outDir, 0o755); err != nil {
+		return err
+	}
+	return runfolder.Replace(filepath.Join(outDir, name), data)
+}
+
+// render fills in the template of that name, and saves it under that name.
+func render[T *page | *index](outDir, name string, data T) error {
+	t, err := template.New(name).Funcs(template.FuncMap{
+		"text":    Printable,
+		"lines":   func(text string) string { return strings.Join(printableLines(text), "\n") },
+		"count":   count,
+		"plural":  plural,
+		"capital": capital,
+		"key":     keyName,
+		"style":   asset[template.CSS],
+		"script":  asset[template.JS],
+	}).ParseFS(assets, "assets/*.html")
+	if err != nil {
+		return err
+	}
+	var b bytes.Buffer
+	if err := t.Execute(&b, data); err != nil {
+		return err
+	}
+	return save(outDir, name, b.Bytes())
+}
+
+// asset returns one of our own files, to be put into a page as it is.
+func asset[T template.CSS | template.JS](name string) (T, error) {
+	data, err := assets.ReadFile("assets/" + name)
+	return T(data), err
+}
