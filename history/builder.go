@@ -15,6 +15,7 @@ type Builder struct {
 	h      History
 	open   map[Sym]int32 // a process's open operation in h.Ops, or idle
 	events []Record      // the nemesis's records
+	last   int           // the operation that the latest client record belongs to
 	next   int           // the lowest index that may come next
 	end    int64         // the latest time
 }
@@ -87,6 +88,12 @@ func (b *Builder) pass(r *Record) {
 	b.h.Timed = b.h.Timed || r.Time != 0
 }
 
+// isOpen reports whether process has an operation open.
+func (b *Builder) isOpen(process Value) bool {
+	i, seen := b.open[b.h.Intern(process)]
+	return seen && i != idle
+}
+
 func (b *Builder) invoke(r *Record) error {
 	s := &b.h.symbols
 	op := Op{
@@ -101,6 +108,7 @@ func (b *Builder) invoke(r *Record) error {
 		return err
 	}
 	b.open[op.Process] = int32(len(b.h.Ops))
+	b.last = len(b.h.Ops)
 	b.h.Ops = append(b.h.Ops, op)
 	return nil
 }
@@ -150,6 +158,9 @@ func (b *Builder) complete(r *Record) error {
 	if f := s.values[op.F]; f.Text() != r.F {
 		return fmt.Errorf("process %s invoked %s, but completes %s", r.Process.brief(), f.brief(), String(r.F).brief())
 	}
+	if op.Key == Absent && observes(op.F) {
+		op.Key = s.intern(r.Key) // some harnesses name a read's key only with its result
+	}
 	if key := s.values[op.Key]; r.Key != "" && r.Key != key {
 		return fmt.Errorf("process %s invoked on key %s, but completes on key %s", r.Process.brief(), key.brief(), r.Key.brief())
 	}
@@ -165,7 +176,7 @@ func (b *Builder) complete(r *Record) error {
 		op.Node = s.internText(r.Node)
 	}
 	op.End, op.Return, op.Outcome, op.Error = r.Time, int32(r.Index), r.Type, s.internText(r.Error)
-	b.open[process] = idle
+	b.open[process], b.last = idle, int(i)
 	return nil
 }
 

@@ -7,84 +7,117 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxDepth is how deeply a value may nest.
-const MaxDepth = 100
-
-var errTooDeep = fmt.Errorf("a value is nested more than %d deep", MaxDepth)
+var errNotUnicode = errors.New("a string is not valid Unicode; save the file as UTF-8")
 
 // ParseValue returns the Value of a JSON text. Object keys are sorted, and
 // equal strings and equal numbers get one spelling. No number is rounded.
 func ParseValue(text string) (Value, error) {
-	if !jsontext.Value(text).IsValid() {
-		return "", errors.New("not valid JSON")
+	if !jsontext.Value(text).IsValid(laxJSON) {
+		return "", fmt.Errorf("%q is not valid JSON", shorten(text, 60))
 	}
-	return readValue(jsontext.NewDecoder(strings.NewReader(text)), 0)
+	return canonical(strings.TrimSpace(text), 0)
 }
 
-func readValue(d *jsontext.Decoder, depth int) (Value, error) {
-	if depth > MaxDepth {
+// canonical returns the Value of well-formed JSON. Most texts are canonical
+// already, and are returned without a copy.
+func canonical(text string, depth int) (Value, error) {
+	switch text[0] {
+	case 'n', 't', 'f':
+		return Value(text), nil
+	case '"':
+		if strings.IndexByte(text, '\\') < 0 && utf8.ValidString(text) {
+			return Value(text), nil
+		}
+		s, err := jsontext.AppendUnquote(nil, text)
+		if err != nil {
+			return "", errNotUnicode
+		}
+		return String(string(s)), nil
+	case '[':
+		return list(text, depth, canonical)
+	case '{':
+		return canonicalObject(text, depth)
+	}
+	if isInteger(text) {
+		return Value(text), nil
+	}
+	return number(text)
+}
+
+// list returns the Value of a bracketed sequence whose forms convert reads.
+func list(text string, depth int, convert func(form string, depth int) (Value, error)) (Value, error) {
+	if depth >= MaxDepth {
 		return "", errTooDeep
 	}
-	t, err := d.ReadToken()
-	if err != nil {
-		return "", err
-	}
-	kind := t.Kind()
-	switch kind {
-	case '"':
-		return String(t.String()), nil
-	case '0':
-		return number(t.String())
-	case '[', '{':
-		var items []Value
-		for d.PeekKind() != ']' && d.PeekKind() != '}' {
-			v, err := readValue(d, depth+1)
-			if err != nil {
-				return "", err
-			}
-			items = append(items, v)
-		}
-		_, _ = d.ReadToken()
-		if kind == '[' {
-			return List(items...), nil
-		}
-		var ms []member
-		for i := 0; i < len(items); i += 2 {
-			ms = append(ms, member{items[i], items[i+1]})
-		}
-		return object(ms)
-	}
-	return Value(t.String()), nil
-}
-
-// elements appends the elements of v to dst, if v is an array.
-func (v Value) elements(dst []Value) []Value {
-	if !v.isList() {
-		return dst
-	}
-	d := jsontext.NewDecoder(strings.NewReader(string(v)))
-	_, _ = d.ReadToken()
-	for {
-		e, err := d.ReadValue()
+	out := append(make([]byte, 0, 128), '[')
+	for rest := inside(text); ; {
+		form, after, err := cutForm(rest)
 		if err != nil {
-			return dst
+			return "", err
 		}
-		dst = append(dst, Value(e))
+		if form == "" {
+			break
+		}
+		v, err := convert(form, depth+1)
+		if err != nil {
+			return "", err
+		}
+		if len(out) > 1 {
+			out = append(out, ',')
+		}
+		out, rest = append(out, v...), after
+	}
+	if out = append(out, ']'); string(out) == text {
+		return Value(text), nil
+	}
+	return Value(out), nil
+}
+
+func canonicalObject(text string, depth int) (Value, error) {
+	if depth >= MaxDepth {
+		return "", errTooDeep
+	}
+	var members []member
+	for rest := inside(text); ; {
+		name, after, _ := cutForm(rest) // a string in well-formed JSON
+		if name == "" {
+			return object(members)
+		}
+		value, after, err := cutForm(after[strings.IndexByte(after, ':')+1:])
+		if err != nil {
+			return "", err
+		}
+		var m member
+		if m.name, err = canonical(name, depth+1); err != nil {
+			return "", err
+		}
+		if m.value, err = canonical(value, depth+1); err != nil {
+			return "", err
+		}
+		members, rest = append(members, m), after
 	}
 }
 
-// pair splits an array of two elements.
-func (v Value) pair() (first, second Value, ok bool) {
-	var room [3]Value
-	if es := v.elements(room[:0]); len(es) == 2 {
-		return es[0], es[1], true
+// isInteger reports whether text is an integer in its canonical spelling.
+func isInteger(text string) bool {
+	digits := strings.TrimPrefix(text, "-")
+	if digits == "" || len(digits) > maxZeros || digits[0] == '0' {
+		return text == "0"
 	}
-	return "", "", false
+	for i := range len(digits) {
+		if !isDigit(digits[i]) {
+			return false
+		}
+	}
+	return true
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // member is one entry of an object. Its name is a string.
 type member struct{ name, value Value }

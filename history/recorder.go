@@ -145,8 +145,10 @@ func appendRecord(line []byte, r *Record) []byte {
 	text(`,"type":`, r.Type.String())
 	text(`,"f":`, r.F)
 	value(`,"key":`, r.Key)
-	// A read that found nothing says so, which spares the reader a guess.
-	if f := operationSym(r.F); r.Type == OK && (f == Read || f == Get) {
+	if r.Key == "" && r.Value.isList() && r.Process != Nemesis && r.F != "txn" {
+		value(`,"key":`, Null) // says that a pair here is not [key value]
+	}
+	if r.Type == OK && observes(operationSym(r.F)) {
 		value(`,"value":`, r.Value.orNull())
 	} else {
 		value(`,"value":`, r.Value)

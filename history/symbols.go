@@ -39,13 +39,8 @@ func (s *symbols) clone() symbols {
 // intern returns the Sym of v. It keeps a copy of a new value, so v may point
 // into a buffer that is about to be reused.
 func (s *symbols) intern(v Value) Sym {
-	switch v {
-	case "":
+	if v == "" {
 		return Absent
-	case Null:
-		if len(s.values) > int(SymNull) {
-			return SymNull
-		}
 	}
 	hash := uint32(maphash.String(hashSeed, string(v)))
 	mask := uint32(len(s.slots) - 1)
@@ -71,6 +66,9 @@ func (s *symbols) intern(v Value) Sym {
 func (s *symbols) internText(text string) Sym {
 	if text == "" {
 		return Absent
+	}
+	if isPlain(text) {
+		return s.intern(Value(`"` + text + `"`)) // as String does, but on the stack
 	}
 	return s.intern(String(text))
 }
@@ -117,3 +115,6 @@ func operationSym(f string) Sym {
 	}
 	return Absent
 }
+
+// observes reports whether the operation f only looks at a value.
+func observes(f Sym) bool { return f == Read || f == Get }

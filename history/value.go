@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -74,7 +73,7 @@ func (v Value) MarshalJSON() ([]byte, error) { return []byte(v.orNull()), nil }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (v *Value) UnmarshalJSON(text []byte) (err error) {
-	*v, err = ParseValue(string(bytes.TrimSpace(text)))
+	*v, err = ParseValue(string(text))
 	return err
 }
 

@@ -1,0 +1,156 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// MaxRecordSize is the most bytes that one record may take in a file.
+const MaxRecordSize = 16 << 20
+
+// decoder reads one record, which is never empty. The entry may point into data.
+type decoder interface {
+	decode(data []byte, e *entry) error
+}
+
+// syntax is the language that records are written in.
+type syntax uint8
+
+const (
+	jsonSyntax syntax = iota
+	ednSyntax
+	textSyntax
+)
+
+func (s syntax) newDecoder() decoder {
+	switch s {
+	case jsonSyntax:
+		return new(jsonDecoder)
+	case ednSyntax:
+		return ednDecoder{}
+	}
+	return textDecoder{}
+}
+
+// span is where one record lies in a chunk.
+type span struct {
+	start, end int
+	line       int
+	last       bool // no newline follows, so a crash may have torn it
+}
+
+// framer cuts the text of a file into records.
+type framer struct {
+	syntax syntax
+	byLine bool // a record is a line, and otherwise a form
+	closer byte // ends the list that holds all records, if there is one
+	closed bool
+	line   int // the line that the next text starts on
+}
+
+// detect tells the format from the head of a file, and returns where the records
+// start. It returns no framer if it needs more text.
+func detect(head string, atEOF bool) (f *framer, start int) {
+	f = &framer{line: 1}
+	i := skipSpace(head, 0)
+	if i < len(head) && (head[i] == '[' || head[i] == '(') {
+		f.closer, start = closerOf[head[i]], i+1
+		f.line += strings.Count(head[:start], "\n")
+		i = skipSpace(head, start)
+	}
+	if i < len(head) && head[i] == '#' {
+		i = skipSpace(head, atomEnd(head, i))
+	}
+	name := skipSpace(head, min(i+1, len(head)))
+	switch {
+	case name == len(head) && !atEOF:
+		return nil, 0
+	case i == len(head) || head[i] == f.closer:
+		f.syntax = ednSyntax
+	case head[i] != '{':
+		return &framer{syntax: textSyntax, byLine: true, line: 1}, 0
+	case name < len(head) && head[name] == '"':
+		f.byLine = f.closer == 0 && !strings.Contains(head[i:name], "\n")
+	default:
+		f.syntax = ednSyntax
+	}
+	return f, start
+}
+
+// cut appends the whole records of text to spans, and says how much of text
+// they use. After an error, f.line is the line at fault.
+func (f *framer) cut(spans []span, text string, atEOF bool) (_ []span, used int, err error) {
+	if f.byLine {
+		spans, used = f.cutLines(spans, text, atEOF)
+		return spans, used, nil
+	}
+	return f.cutForms(spans, text, atEOF)
+}
+
+func (f *framer) cutLines(spans []span, text string, atEOF bool) (_ []span, used int) {
+	for used < len(text) {
+		start, end := used, lineEnd(text, used)
+		last := end == len(text)
+		if last && !atEOF {
+			break
+		}
+		used = min(end+1, len(text))
+		if last { // a crash can leave zeros where the disk was not yet written
+			end = start + len(strings.TrimRight(text[start:end], "\x00"))
+		}
+		for start < end && (text[start] == ' ' || text[start] == '\t' || text[start] == '\r') {
+			start++
+		}
+		if start < end {
+			spans = append(spans, span{start, end, f.line, last})
+		}
+		f.line++
+	}
+	return spans, used
+}
+
+var errTorn = errors.New("the last line is torn")
+
+func (f *framer) cutForms(spans []span, text string, atEOF bool) (_ []span, used int, err error) {
+	advance := func(to int) {
+		f.line += strings.Count(text[used:to], "\n")
+		used = to
+	}
+	for {
+		start := skipSpace(text, used)
+		if start == len(text) {
+			// Only whole lines are used up, since a comment may go on.
+			advance(used + strings.LastIndexByte(text[used:], '\n') + 1)
+			if atEOF && f.closer != 0 && !f.closed {
+				err = fmt.Errorf("the file ends before the %c that closes its list", f.closer)
+			}
+			return spans, used, err
+		}
+		advance(start)
+		if f.closed {
+			return spans, used, fmt.Errorf("%q follows the end of the list", shorten(text[start:lineEnd(text, start)], 40))
+		}
+		if f.closer != 0 && text[start] == f.closer {
+			f.closed = true
+			advance(start + 1)
+			continue
+		}
+		end, err := formEnd(text, start)
+		cutShort := errors.Is(err, errCut) || end == len(text) && text[end-1] != '}'
+		switch {
+		case cutShort && !atEOF:
+			return spans, used, nil
+		case cutShort && f.closer == 0 && lineEnd(text, start) == len(text) && (text[start] == '{' || text[start] == '#'):
+			return spans, used, errTorn
+		case errors.Is(err, errCut):
+			return spans, used, errors.New("the record that starts here is never closed")
+		case err != nil:
+			return spans, used, err
+		}
+		if !strings.HasPrefix(text[start:], "#_") {
+			spans = append(spans, span{start: start, end: end, line: f.line})
+		}
+		advance(end)
+	}
+}

@@ -1,0 +1,77 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// textDecoder reads Jepsen's history.txt, where a line is a process, a type, an
+// f, a value and perhaps an error, and its log, where such lines have a prefix
+// and stand among others.
+type textDecoder struct{}
+
+func (textDecoder) decode(data []byte, e *entry) error {
+	line := view(data)
+	var fs fields
+	rest, prefixed, found := findOperation(line, &fs)
+	if e.prefixed, e.noise = prefixed, !found; !found {
+		if _, message, _ := strings.Cut(line, "jepsen.util - "); message != "" && isDigit(message[0]) {
+			return fmt.Errorf("%q is not a process, a type, an f and a value", shorten(message, 40))
+		}
+		return nil
+	}
+	var err error
+	if fs[fieldF], rest, err = cutForm(rest); err != nil {
+		return err
+	}
+	// The nemesis's values are often sentences, with or without quotes.
+	if fs[fieldValue], rest, err = cutForm(rest); fs[fieldProcess] != ":nemesis" {
+		if err != nil {
+			return err
+		}
+		if fs[fieldValue] == "" {
+			return errors.New("the line has no value")
+		}
+	}
+	if err := fs.record(&e.Record, ednValue); err != nil {
+		return err
+	}
+	e.Error = strings.TrimPrefix(strings.TrimSpace(rest), ":")
+	if e.Type == OK && e.Process != Nemesis && e.Error != "" && rest[0] != '\t' && !strings.HasPrefix(rest, "  ") {
+		return fmt.Errorf("%q follows the value", shorten(e.Error, 40))
+	}
+	return nil
+}
+
+// findOperation finds a process and a type at the start of line or after a
+// logger's name, and returns what follows them.
+func findOperation(line string, fs *fields) (rest string, prefixed, found bool) {
+	before := ""
+	process, rest := cutWord(line)
+	for process != "" {
+		next, after := cutWord(rest)
+		switch next {
+		case ":invoke", ":ok", ":fail", ":info":
+			named := isInteger(process) || process[0] == ':' && process != ":type"
+			if named && (before == "" || before == "-" || strings.Contains(before, "jepsen.")) {
+				fs[fieldProcess], fs[fieldType] = process, next
+				return after, before != "", true
+			}
+		}
+		before, process, rest = process, next, after
+	}
+	return "", false, false
+}
+
+func cutWord(s string) (first, rest string) {
+	start := 0
+	for start < len(s) && s[start] <= ' ' {
+		start++
+	}
+	end := start
+	for end < len(s) && s[end] > ' ' {
+		end++
+	}
+	return s[start:end], s[end:]
+}
