@@ -1,17 +1,19 @@
-// Package disk keeps a node's snapshot, ballot and log in one file. The file is
-// a snapshot record followed by log records, each with a length and a checksum.
-// Compaction writes a new file and renames it into place, so a crash at any
-// instant leaves one whole state, with at most a torn last record.
+// Package disk keeps a node's snapshot, ballot and log.
+//
+// Two files take turns. Each holds one generation: a record with the whole
+// state, then records that append to it. Compaction starts the next generation
+// in the other file, so a crash at any instant leaves one whole state, with at
+// most a torn last record. Files are overwritten in place, because a sync that
+// changes no file's size or name costs a fraction of one that does.
 package disk
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io/fs"
+	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -19,23 +21,21 @@ import (
 	"faultline/cluster/raftkv/internal/wire"
 )
 
-const (
-	fileName   = "raft.log"
-	headerSize = 8
-)
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// growBy is how many zeros a file gets ahead of its records when it must grow.
+const growBy = 64 << 10
 
 // Log is an open data folder.
 type Log struct {
-	dir  *os.File
-	lock *flock.Flock
-	file *os.File
-	buf  []byte
+	lock       *flock.Flock
+	files      [2]*os.File
+	sizes      [2]int64
+	generation uint64 // lives in files[generation%2]
+	offset     int64
+	buf        []byte
 }
 
 // Open locks a folder and returns what it holds. The first write must be a
-// Rewrite, which is also what cuts off a torn record.
+// Rewrite, which is also what leaves a torn record behind.
 func Open(dir string) (*Log, raft.Stored, error) {
 	l := &Log{lock: flock.New(filepath.Join(dir, "lock"))}
 	stored, err := l.open(dir)
@@ -54,78 +54,71 @@ func (l *Log) open(dir string) (s raft.Stored, err error) {
 	} else if !locked {
 		return s, fmt.Errorf("another node is using %s", dir)
 	}
-	if l.dir, err = os.Open(dir); err != nil {
+	var contents [2][]byte
+	for i := range l.files {
+		// O_DSYNC makes a write durable by the time that it returns.
+		l.files[i], err = os.OpenFile(filepath.Join(dir, fileName(i)), os.O_RDWR|os.O_CREATE|syscall.O_DSYNC, 0o600)
+		if err != nil {
+			return s, err
+		}
+		if contents[i], err = io.ReadAll(l.files[i]); err != nil {
+			return s, err
+		}
+		l.sizes[i] = int64(len(contents[i]))
+		// A killed process may have left a write that is readable but not durable.
+		if err := l.files[i].Sync(); err != nil {
+			return s, err
+		}
+	}
+	if s, l.generation, err = parse(contents); err != nil {
+		return s, fmt.Errorf("%s: %w", dir, err)
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
 		return s, err
 	}
-	data, err := os.ReadFile(l.path())
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	} else if err != nil {
-		return s, err
-	}
-	if s, err = parse(data); err != nil {
-		return s, fmt.Errorf("%s: %w", l.path(), err)
-	}
-	return s, nil
+	return s, errors.Join(folder.Sync(), folder.Close())
 }
 
-func (l *Log) path() string { return filepath.Join(l.dir.Name(), fileName) }
+func fileName(i int) string { return fmt.Sprintf("raft.%d", i) }
 
 // Append buffers a ballot, and entries that replace any at or after their place.
 func (l *Log) Append(b raft.Ballot, entries []raft.Entry) {
-	l.record(func(buf []byte) []byte {
-		return wire.AppendEntries(wire.AppendText(wire.AppendUints(buf, b.Term), b.Vote), entries)
-	})
+	l.buf = appendRecord(l.buf, l.generation, func(buf []byte) []byte { return appendUpdate(buf, b, entries) })
 }
 
-func (l *Log) record(fill func([]byte) []byte) {
-	start := len(l.buf)
-	l.buf = fill(append(l.buf, make([]byte, headerSize)...))
-	body := l.buf[start+headerSize:]
-	binary.LittleEndian.PutUint32(l.buf[start:], uint32(len(body)))
-	binary.LittleEndian.PutUint32(l.buf[start+4:], crc32.Checksum(body, castagnoli))
+func appendUpdate(buf []byte, b raft.Ballot, entries []raft.Entry) []byte {
+	return wire.AppendEntries(wire.AppendText(wire.AppendUints(buf, b.Term), b.Vote), entries)
 }
 
 // Sync makes what was appended durable.
 func (l *Log) Sync() error {
-	if _, err := l.file.Write(l.buf); err != nil {
-		return err
+	i, end := l.generation%2, l.offset+int64(len(l.buf))
+	if end > l.sizes[i] {
+		l.buf = append(l.buf, make([]byte, growBy)...)
+		l.sizes[i] = end + growBy
 	}
-	l.buf = l.buf[:0]
-	return l.file.Sync()
+	_, err := l.files[i].WriteAt(l.buf, l.offset)
+	l.buf, l.offset = l.buf[:0], end
+	return err
 }
 
 // Rewrite replaces everything, atomically and durably.
 func (l *Log) Rewrite(s raft.Stored) error {
-	// One fixed name, so that kills leave no litter.
-	file, err := os.Create(l.path() + ".new")
-	if err != nil {
-		return err
-	}
-	if l.file != nil {
-		_ = l.file.Close() // all that it holds is being replaced
-	}
-	l.file, l.buf = file, l.buf[:0]
-	l.record(func(buf []byte) []byte {
+	l.generation++
+	l.offset = 0
+	l.buf = appendRecord(l.buf[:0], l.generation, func(buf []byte) []byte {
 		buf = wire.AppendUints(buf, s.Snapshot.Index, s.Snapshot.Term)
-		return wire.AppendText(wire.AppendConfig(buf, &s.Snapshot.Config), s.Snapshot.Data)
+		buf = wire.AppendText(wire.AppendConfig(buf, &s.Snapshot.Config), s.Snapshot.Data)
+		return appendUpdate(buf, s.Ballot, s.Entries)
 	})
-	l.Append(s.Ballot, s.Entries)
-	if err := l.Sync(); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), l.path()); err != nil {
-		return err
-	}
-	return l.dir.Sync()
+	return l.Sync()
 }
 
 // Close releases the folder. What was not synced is lost.
 func (l *Log) Close() error {
-	for _, f := range []*os.File{l.file, l.dir} {
-		if f != nil {
-			_ = f.Close() // Sync has reported on all that counts
-		}
+	for _, f := range l.files {
+		_ = f.Close() // Sync has reported on all that counts
 	}
 	return l.lock.Unlock()
 }

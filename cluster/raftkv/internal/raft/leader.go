@@ -1,9 +1,5 @@
 package raft
 
-// maxInflight is how many appends a peer may leave unanswered. With
-// Options.MessageBytes it bounds what piles up in front of a silent peer.
-const maxInflight = 2
-
 // peer is what a leader knows of another member.
 type peer struct {
 	id    string
@@ -11,8 +7,10 @@ type peer struct {
 	next  uint64 // the next entry to send
 	// seeking says that the end of the common log is being looked for, with
 	// appends that carry no entries.
-	seeking  bool
-	inflight []uint64 // the last index of each unanswered append
+	seeking bool
+	// inflight is the last index of the one batch that may be unanswered. That
+	// bounds what piles up before a silent peer, and fills the next batch.
+	inflight uint64
 	upload   *upload
 
 	// A peer hears of a commit at once only if one of its clients awaits it.
@@ -116,15 +114,15 @@ func (n *Node) sendAppend(p *peer, entries []Entry) {
 	p.told = min(n.commit, p.next-1)
 }
 
-// replicate sends each peer what it lacks, as far as its window allows.
+// replicate sends each peer what it lacks, a batch at a time.
 func (n *Node) replicate() {
 	for _, p := range n.peers {
 		if p.seeking || p.next <= n.log.base() {
 			continue
 		}
-		for p.next <= n.log.last() && len(p.inflight) < maxInflight {
+		if p.next <= n.log.last() && p.match >= p.inflight {
 			n.sendAppend(p, firstBytes(n.log.between(p.next-1, n.log.last()), n.opts.MessageBytes))
-			p.inflight = append(p.inflight, p.next-1)
+			p.inflight = p.next - 1
 		}
 		if p.told < p.awaits {
 			n.tellCommit(p)
@@ -155,9 +153,6 @@ func (n *Node) onAppendReply(p *peer, m *Message) {
 		return
 	}
 	p.match = max(p.match, min(m.Index, n.log.last()))
-	for len(p.inflight) > 0 && p.inflight[0] <= p.match {
-		p.inflight = p.inflight[1:]
-	}
 	if p.upload != nil && p.match >= p.upload.Index {
 		n.out.SnapshotsSent = append(n.out.SnapshotsSent, p.id)
 		p.upload = nil
@@ -174,7 +169,7 @@ func (n *Node) onAppendRejected(p *peer, m *Message) {
 	}
 	p.next = n.log.lastUpToTerm(m.Hint, m.LogTerm, n.log.base()) + 1
 	p.match = min(p.match, p.next-1)
-	p.seeking, p.inflight = true, nil
+	p.seeking, p.inflight = true, 0
 	n.askPosition(p)
 }
 

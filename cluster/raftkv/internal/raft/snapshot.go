@@ -35,7 +35,7 @@ func (n *Node) Compact(index uint64, data []byte) bool {
 func (n *Node) askUploadPosition(p *peer) {
 	if p.upload == nil || p.upload.offset == 0 && p.upload.Index < n.log.base() {
 		p.upload = &upload{Snapshot: n.log.snapshot}
-		p.seeking, p.inflight = true, nil
+		p.seeking, p.inflight = true, 0
 	}
 	p.upload.sent = false
 	n.sendChunk(p, 0)
