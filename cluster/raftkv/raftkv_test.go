@@ -54,6 +54,62 @@ func TestDataSurvivesNewMembersAndKills(t *testing.T) {
 	}
 }
 
+// TestKillsLoseAndRepeatNothing kills nodes under appends, with values that make
+// them snapshot all the time.
+func TestKillsLoseAndRepeatNothing(t *testing.T) {
+	c := startCluster(t, 3, 0)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var acked atomic.Int64
+	var writers errgroup.Group
+	outcomes := make([][]error, 3)
+	for i := range outcomes {
+		client := c.client(i)
+		writers.Go(func() error {
+			for n := 0; ctx.Err() == nil; n++ {
+				_, err := client.Do(ctx, cluster.Request{F: cluster.Append, Key: "list", Value: fmt.Sprintf("%d.%d ", i, n)})
+				outcomes[i] = append(outcomes[i], err)
+				if _, err := client.Do(ctx, cluster.Request{F: cluster.Put, Key: "pad", Value: strings.Repeat("x", 2000)}); err == nil {
+					acked.Add(1)
+				} else {
+					time.Sleep(time.Millisecond)
+				}
+			}
+			return nil
+		})
+	}
+	for _, victims := range [][]int{{0}, {1}, {2}, {0, 1, 2}, {0, 1}, {0, 1, 2}, {}} {
+		goal := acked.Load() + 30
+		c.eventually("progress", func(context.Context) error {
+			if n := acked.Load(); n < goal {
+				return fmt.Errorf("%d of %d writes", n, goal)
+			}
+			return nil
+		})
+		for _, i := range victims {
+			c.kill(i)
+		}
+		for _, i := range victims {
+			c.start(i)
+		}
+	}
+	stop()
+	_ = writers.Wait()
+
+	applied := map[string]int{}
+	for token := range strings.FieldsSeq(c.do(c.client(0), cluster.Request{F: cluster.Get, Key: "list"}).Value) {
+		applied[token]++
+	}
+	for i := range outcomes {
+		for n, err := range outcomes[i] {
+			times := applied[fmt.Sprintf("%d.%d", i, n)]
+			if times > 1 || err == nil && times == 0 || errors.Is(err, cluster.ErrNotApplied) && times > 0 {
+				t.Errorf("append %d.%d returned %v, and was applied %d times", i, n, err, times)
+			}
+		}
+	}
+}
+
 // BenchmarkCluster has 32 clients read and write across five voters, beside three standby nodes.
 func BenchmarkCluster(b *testing.B) {
 	c := startCluster(b, 5, 3)

@@ -3,14 +3,15 @@ package node
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/goccy/go-json"
 	"github.com/valyala/fasthttp"
 
 	"faultline/cluster"
@@ -138,6 +139,9 @@ func decode[T any](c *fasthttp.RequestCtx, into *T) bool {
 	d := json.NewDecoder(bytes.NewReader(c.PostBody()))
 	d.DisallowUnknownFields()
 	err := d.Decode(into)
+	if err == nil && (d.More() || !utf8.Valid(c.PostBody())) {
+		err = errors.New("it must be one object, in UTF-8")
+	}
 	if err != nil {
 		refuse(c, http.StatusBadRequest, "reading the body as JSON: "+err.Error())
 	}

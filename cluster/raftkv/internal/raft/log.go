@@ -2,6 +2,8 @@ package raft
 
 import "slices"
 
+const maxTrailingBytes = 16 << 20
+
 // log is the latest snapshot and the entries after it. It also keeps some
 // entries from before, so that a follower a little behind needs no snapshot.
 type log struct {
@@ -76,9 +78,11 @@ func (l *log) truncate(index uint64) {
 func (l *log) compact(s Snapshot, trailing uint64) {
 	l.size -= sizeOf(l.between(l.snapshot.Index, s.Index))
 	l.snapshot = s
-	if s.Index > l.base()+trailing {
-		l.entries = l.entries[s.Index-trailing-l.base():]
+	base := s.Index
+	for size := 0; base > l.base() && s.Index-base < trailing && size < maxTrailingBytes; base-- {
+		size += l.entries[base-l.base()].Size()
 	}
+	l.entries = l.entries[base-l.base():]
 }
 
 func sizeOf(entries []Entry) int {
