@@ -85,6 +85,8 @@ type Proof struct {
 	// Records is the core as a history of its own, which the unassisted
 	// engine rejects.
 	Records []history.Record
+
+	replay *replay // for Visualize
 }
 
 // Shown is an operation as a report shows it.

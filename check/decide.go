@@ -1,0 +1,139 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/anishathalye/porcupine"
+
+	"faultline/check/internal/propose"
+	"faultline/check/internal/trusted"
+	"faultline/models"
+)
+
+// porcupineSteps is how many steps of Porcupine's search go with a unit of effort.
+const porcupineSteps = 8
+
+func (g *group) attempt(ctx context.Context, w *worker, effort int) (finding, error) {
+	c := g.compile(w)
+	p, steps := c.problem, effort*porcupineSteps
+	if !g.unassisted {
+		if found, err := c.assisted(ctx, effort); found.done || found.anomaly != nil || err != nil {
+			return found, err
+		}
+		// Each of Porcupine's steps copies a bit for every operation.
+		p = p.Prune()
+		steps /= 4 + len(p.Ops())/256
+	}
+	if steps < len(p.Ops()) {
+		return finding{}, nil
+	}
+	result, err := p.Search(ctx, steps)
+	if result != porcupine.Illegal {
+		return finding{done: result == porcupine.Ok}, err
+	}
+	if g.unassisted {
+		if found, _ := c.assisted(ctx, effort); found.anomaly != nil {
+			return found, nil
+		}
+	}
+	// The violation is proved, though nothing smaller is known to show it.
+	ends := observers(p)
+	return finding{anomaly: c.anomaly(evidence{kind: NonLinearizable, culprit: ends[len(ends)-1]}, p)}, nil
+}
+
+// assisted has Porcupine judge a proposed order, or else a proposed core.
+func (c *compiled) assisted(ctx context.Context, effort int) (finding, error) {
+	whole := propose.Order(ctx, c.problem, effort)
+	if whole.Outcome == propose.Ordered {
+		ok, err := c.problem.Accepts(ctx, whole.Order)
+		return finding{done: ok}, err
+	}
+	ends := observers(c.problem)
+	if len(ends) == 0 {
+		return finding{}, nil
+	}
+	stuck, refuted, exact := locate(ctx, c.problem, ends, whole, effort)
+	if anomaly := c.refute(ctx, ends[stuck], stuck == refuted, effort); anomaly != nil {
+		return finding{anomaly: anomaly, done: exact}, nil
+	}
+	if refuted != stuck && refuted < len(ends) {
+		return finding{anomaly: c.refute(ctx, ends[refuted], true, effort)}, nil
+	}
+	return finding{}, nil
+}
+
+// observers returns, in order of completion, the operations that can be a
+// culprit. A write cannot: it can always take effect as it completes.
+func observers(p trusted.Problem) []*models.Op {
+	ops := p.Ops()
+	var keys []int64
+	for i := range ops {
+		if op := &ops[i]; !op.Maybe && (op.Sees() || op.Kind == models.Txn) {
+			keys = append(keys, int64(op.Return)<<32|int64(i))
+		}
+	}
+	slices.Sort(keys)
+	ends := make([]*models.Op, len(keys))
+	for i, key := range keys {
+		ends[i] = &ops[uint32(key)]
+	}
+	return ends
+}
+
+// locate finds the first of ends after which a cut of p gets no order, and the
+// first known to have none, which is len(ends) if no proposal got that far.
+// exact says that ctx lasted, so that the cut before stuck has an order.
+//
+// A probe costs as much as a proposal, so it gallops out from the proposals'
+// guesses, which are seldom far off.
+func locate(ctx context.Context, p trusted.Problem, ends []*models.Op, whole propose.Proposal, effort int) (stuck, refuted int, exact bool) {
+	guess := func(proposal propose.Proposal) int {
+		i, _ := slices.BinarySearchFunc(ends, proposal.Suspect, func(op *models.Op, at int32) int { return int(op.Return) - int(at) })
+		return i
+	}
+	ordered, stuck, refuted := -1, len(ends)-1, len(ends)
+	if whole.Outcome == propose.Refuted {
+		refuted = stuck
+	}
+	next := min(guess(whole), stuck) - 1
+	for back, forth := 1, 1; ordered+1 < stuck && ctx.Err() == nil; {
+		next = max(next, 0)
+		if next <= ordered || next >= stuck {
+			next = (ordered + stuck) / 2
+		}
+		proposal := propose.Order(ctx, p.Cut(ends[next].Return), effort)
+		if proposal.Outcome == propose.Ordered {
+			ordered, next, forth = next, next+forth, min(2*forth, len(ends))
+			continue
+		}
+		if proposal.Outcome == propose.Refuted {
+			refuted = next
+		}
+		stuck, next, back = next, min(next, guess(proposal))-back, min(2*back, len(ends))
+	}
+	return stuck, refuted, ordered+1 >= stuck
+}
+
+// refute returns the anomaly whose culprit is op, if Porcupine rejects a core
+// that ends there. known says that a proposal has refuted that cut already.
+func (c *compiled) refute(ctx context.Context, op *models.Op, known bool, effort int) *Anomaly {
+	e := c.classify(op)
+	cut := c.problem.Cut(op.Return)
+	for _, late := range []bool{true, false} {
+		s := shrinker{ctx: ctx, effort: effort, work: 64*effort + 32*len(cut.Ops()), pinned: e.pinned(), startLate: late}
+		core, ok := s.shrink(cut, known)
+		if !ok {
+			return nil
+		}
+		// A small core that is already in hand is worth a moment past the budget.
+		judge, steps := ctx, effort*porcupineSteps
+		if ctx.Err() != nil && len(core.Ops()) < 1000 {
+			judge, steps = context.WithoutCancel(ctx), firstEffort
+		}
+		if result, _ := core.Search(judge, steps); result == porcupine.Illegal {
+			return c.anomaly(e, core)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,237 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"faultline/check/internal/trusted"
+	"faultline/history"
+	"faultline/models"
+)
+
+var titles = map[string]string{
+	StaleRead:       "Stale read",
+	LostWrite:       "Lost write",
+	AbortedRead:     "Aborted read",
+	GarbageRead:     "Garbage read",
+	FutureRead:      "Read from the future",
+	DuplicateApply:  "Duplicate apply",
+	ConflictingCAS:  "Conflicting cas",
+	NonLinearizable: "Not linearizable",
+}
+
+// anomaly explains a core that Porcupine has rejected.
+func (c *compiled) anomaly(e evidence, core trusted.Problem) *Anomaly {
+	key := c.Value(c.Ops[e.culprit.ID].Key)
+	if e.view != nil {
+		key = c.key(e.view.x.From)
+	} else if e.culprit.Kind == models.Txn && len(c.values.Txns[e.culprit.To]) > 0 {
+		key = c.key(c.values.Txns[e.culprit.To][0].Value)
+	}
+	var ids []int32
+	for _, op := range core.Ops() {
+		ids = append(ids, op.ID)
+	}
+	if e.other != nil && !slices.Contains(ids, e.other.ID) && (e.kind == AbortedRead || e.kind == FutureRead) {
+		ids = append(ids, e.other.ID)
+		slices.Sort(ids)
+	}
+	n := narrator{c.History}
+	a := n.anomaly(key, e.kind, e.culprit.ID, c.reasons(e, core, ids), ids, c.members)
+	a.Proof.Arrows = append(a.Proof.Arrows, c.readFrom(ids)...)
+	a.Proof.Records = c.records(core, ids)
+	a.Proof.replay = c.replay(core)
+	return a
+}
+
+// anomaly puts together the paragraph and what a report draws.
+func (n narrator) anomaly(key history.Value, kind string, culprit int32, reasons []string, core, members []int32) *Anomaly {
+	op := &n.Ops[culprit]
+	title := titles[kind]
+	if key != "" {
+		title += " on " + word(key)
+		if !key.IsString() || len(key.Text()) < 2 || strings.Trim(key.Text(), "0123456789") == "" {
+			title = titles[kind] + " on " + keyName(key)
+		}
+	}
+	faults, kinds := n.faults(op)
+	a := &Anomaly{
+		Key: key, Kind: kind, Culprit: int(op.Return), Faults: kinds,
+		Summary: printable(strings.Join(slices.Concat([]string{title + ".", n.deed(op)}, reasons, faults), " ")),
+		Proof:   n.proof(culprit, core, members),
+	}
+	for _, id := range core {
+		a.Core = append(a.Core, int(n.Ops[id].Call))
+	}
+	return a
+}
+
+// reasons returns the sentences that say why the culprit is wrong.
+func (c *compiled) reasons(e evidence, core trusted.Problem, ids []int32) []string {
+	n, x := narrator{c.History}, &c.Ops[e.culprit.ID]
+	if e.kind == NonLinearizable {
+		return append(c.lockState(e, core), n.noOrder(e.culprit.ID, ids))
+	}
+	v := e.view
+	saw := show(c.json(v.x.From))
+	var other *history.Op
+	if e.other != nil {
+		other = &c.Ops[e.other.ID]
+	}
+	switch e.kind {
+	case GarbageRead:
+		return slices.Concat([]string{v.garbage()}, v.alternatives())
+	case AbortedRead:
+		return append([]string{fmt.Sprintf("%s takes a write that failed: %s%s was reported as not applied%s.",
+			"The value "+saw, n.whose(other), n.node("on", other), n.when(other))}, v.alternatives()...)
+	case FutureRead:
+		return append([]string{fmt.Sprintf("The value %s takes a write that had not begun: %s was invoked %safter the %s ended.",
+			saw, n.whose(other), n.gap(x.End, other.Start), c.noun(x))}, v.alternatives()...)
+	case DuplicateApply:
+		times := len(v.lineage(v.x.From).appenders[e.other.To])
+		if times == 1 {
+			return []string{fmt.Sprintf("That string holds %s more than once, but only %s appended it%s, and only once.",
+				show(c.json(e.other.To)), n.client(other), n.node("on", other))}
+		}
+		return []string{fmt.Sprintf("That string holds %s more often than the %d times that it was appended.", show(c.json(e.other.To)), times)}
+	case ConflictingCAS:
+		return c.conflictReasons(e)
+	default:
+		return slices.Concat(c.missedReasons(e), v.alternatives())
+	}
+}
+
+func (c *compiled) noun(op *history.Op) string {
+	if op.F == history.Get {
+		return "read"
+	}
+	return c.Value(op.F).Text()
+}
+
+func (c *compiled) missedReasons(e evidence) []string {
+	n, x, other := narrator{c.History}, &c.Ops[e.culprit.ID], &c.Ops[e.other.ID]
+	saw, before := show(c.json(e.view.x.From)), n.gap(other.End, x.Start)+"before that "+c.noun(x)+" began"
+	acknowledged := "which was acknowledged " + before
+	if node := c.Value(other.Node).Text(); node != "" {
+		acknowledged = "which " + clip(node) + " acknowledged " + before
+	}
+	var reason string
+	switch {
+	case e.other.Kind == models.Read:
+		reason = fmt.Sprintf("The key had moved on from %s: %s saw %s%s %s.",
+			saw, n.client(other), show(c.json(e.other.From)), n.node("on", other), before)
+	case e.other.Kind == models.Append:
+		reason = fmt.Sprintf("That string lacks %s, %s.", n.whose(other), acknowledged)
+	case c.values.Text != nil && len(e.view.lineage(e.view.x.From).tokens) > 0:
+		reason = fmt.Sprintf("The start of that string had been replaced by %s, %s.", n.whose(other), acknowledged)
+	default:
+		reason = fmt.Sprintf("%s had been replaced by %s, %s.", saw, show(c.json(e.other.To)), acknowledged)
+	}
+	if e.kind == LostWrite {
+		return []string{reason, "That write was never seen again, and the key carried on without it."}
+	}
+	return []string{reason}
+}
+
+func (c *compiled) conflictReasons(e evidence) (reasons []string) {
+	n, cas, proof := narrator{c.History}, e.support[0], e.support[1]
+	if cas.ID != e.culprit.ID {
+		reasons = append(reasons, fmt.Sprintf("So %s%s had succeeded.", n.whose(&c.Ops[cas.ID]), n.node("on", &c.Ops[cas.ID])))
+	}
+	rival := &c.Ops[e.other.ID]
+	how := n.when(rival)
+	if proof != e.other {
+		how = ", as " + n.whose(&c.Ops[proof.ID]) + " shows"
+	}
+	return append(reasons, fmt.Sprintf("But %s also succeeded%s%s. The key held %s only once, so one of the two had to fail.",
+		n.whose(rival), n.node("on", rival), how, show(c.json(cas.From))))
+}
+
+func (v *view) garbage() string {
+	reason := "No operation wrote that value."
+	if v.values.Text != nil {
+		reason = "No sequence of the history's writes makes that string."
+	}
+	if v.keys != nil {
+		reason = fmt.Sprintf("No operation wrote %s to %s.", show(v.json(v.x.From)), word(v.key(v.x.From)))
+	}
+	if !slices.ContainsFunc(v.past, func(op models.Op) bool { return trusted.Deadline(&op) < v.x.Call }) {
+		reason += fmt.Sprintf(" Nothing on the key had completed yet: if keys start as %[1]s, pass --initial '%[1]s'.", show(v.json(v.x.From)))
+	}
+	return reason
+}
+
+// alternatives says what the culprit could have seen. With appends the choices
+// multiply, and the append that is missing says more.
+func (v *view) alternatives() []string {
+	if v.values.Text != nil {
+		return nil
+	}
+	const most = 5
+	var certain, unsure []string
+	listed := map[models.Value]bool{}
+	writes := v.current()
+	for _, maybe := range []bool{false, true} {
+		for _, op := range writes {
+			if op.Maybe != maybe || listed[op.To] {
+				continue
+			}
+			listed[op.To] = true
+			if maybe {
+				unsure = append(unsure, show(v.json(op.To)))
+			} else {
+				certain = append(certain, show(v.json(op.To)))
+			}
+		}
+	}
+	if len(certain) > most {
+		certain = append(certain[:most-1], fmt.Sprintf("one of %d other concurrent writes", len(certain)-most+1))
+	}
+	if len(unsure) > 2 {
+		unsure = []string{fmt.Sprintf("the value of one of %d writes with an unknown outcome", len(unsure))}
+	}
+	if len(listed) == 0 {
+		return nil
+	}
+	verb := "seen"
+	if f := v.Ops[v.x.ID].F; f == history.Read || f == history.Get {
+		verb = "returned"
+	}
+	return []string{"It could only have " + verb + " " + list(append(certain, unsure...), "or") + "."}
+}
+
+// lockState says in a mutex's terms what a core shows. Only the culprit's own
+// need can be unmet, since the history was valid until it completed.
+func (c *compiled) lockState(e evidence, core trusted.Problem) []string {
+	if c.model != Mutex || slices.ContainsFunc(core.Ops(), func(op models.Op) bool { return op.To != e.culprit.To }) {
+		return nil
+	}
+	switch n, acquire := len(core.Ops()), e.culprit.To == held; {
+	case n > 1 && acquire:
+		return []string{"That makes two acquires with no release that could have come between them."}
+	case n > 1:
+		return []string{"That makes two releases with no acquire that could have come between them."}
+	case acquire:
+		return nil
+	default:
+		return []string{"Nobody had acquired it."}
+	}
+}
+
+// noOrder is the reason when nothing more exact is certain.
+func (n narrator) noOrder(culprit int32, core []int32) string {
+	const most = 4
+	others := slices.DeleteFunc(slices.Clone(core), func(id int32) bool { return id == culprit })
+	if len(others) == 0 {
+		return "No state that the history can reach allows that."
+	}
+	var names []string
+	for _, id := range others[max(0, len(others)-most):] {
+		names = append(names, n.whose(&n.Ops[id]))
+	}
+	if len(others) > most {
+		names = append(names, fmt.Sprintf("%d more", len(others)-most))
+	}
+	return "No order that respects real time fits both this and " + list(names, "and") + "."
+}

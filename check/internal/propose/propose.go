@@ -1,0 +1,83 @@
+// Package propose looks for an order of a problem's operations, fast. Nothing
+// here is trusted: Porcupine has the last word on whatever it finds.
+package propose
+
+import (
+	"context"
+
+	"faultline/check/internal/trusted"
+	"faultline/models"
+)
+
+// Outcome is how a proposal ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	GaveUp  Outcome = iota // the effort was spent
+	Ordered                // there is an order
+	Refuted                // there is none
+)
+
+// Proposal is an order, or a hint at why there is none.
+type Proposal struct {
+	Outcome Outcome
+	Order   []int32 // indexes into the problem's Spelled operations
+	Suspect int32   // without an order: a guess at the first completion that has none
+}
+
+// Order proposes an order for p. Effort bounds the steps that a search may
+// take without getting further.
+func Order(ctx context.Context, p trusted.Problem, effort int) Proposal {
+	ops := p.Spelled()
+	if p.Keys == nil {
+		if proposal := byBlocks(p.Values, ops); proposal.Outcome != GaveUp {
+			return proposal
+		}
+	}
+	return bySearch(ctx, p, ops, effort)
+}
+
+const none = -1
+
+func filled[T ~int32](n int, v T) []T {
+	s := make([]T, n)
+	for i := range s {
+		s[i] = v
+	}
+	return s
+}
+
+// Makeable says which values the operations could bring about, if each could
+// run at any time and any number of times, and every cas succeeded.
+func Makeable(vs *trusted.Values, ops []models.Op) []bool {
+	made, appended := make([]bool, vs.Count), make([]bool, vs.Count)
+	for _, v := range vs.Initial {
+		made[v] = true
+	}
+	for i := range ops {
+		if op := &ops[i]; op.Sets() {
+			made[op.To] = true
+		} else if op.Kind == models.Append {
+			appended[op.To] = true
+		}
+	}
+	if vs.Text == nil {
+		return made
+	}
+	visited := make([]bool, vs.Count)
+	var visit func(v models.Value) bool
+	visit = func(v models.Value) bool {
+		if !visited[v] {
+			visited[v] = true
+			for _, s := range vs.Splits(v) {
+				made[v] = made[v] || appended[s.Token] && visit(s.Prefix)
+			}
+		}
+		return made[v]
+	}
+	for v := range made {
+		visit(models.Value(v))
+	}
+	return made
+}

@@ -1,0 +1,168 @@
+package trusted
+
+import (
+	"cmp"
+	"slices"
+
+	"faultline/models"
+)
+
+// A weakening of a linearizable problem is linearizable, so a weakening that
+// Porcupine rejects proves a violation. Each one here keeps a subsequence of
+// any valid order valid, with every operation at its old point. That is why
+// they compose in any order, and why Since may go by the recorded Return of an
+// operation that has since been made optional.
+
+// Cut ends the problem after a position. Operations still open become optional.
+func (p Problem) Cut(position int32) Problem {
+	n, _ := slices.BinarySearchFunc(p.ops, position+1, func(op models.Op, at int32) int { return cmp.Compare(op.Call, at) })
+	p.ops = p.ops[:n]
+	return p.Relax(func(op *models.Op) bool { return op.Return > position })
+}
+
+// Relax makes the chosen operations optional. An optional read says nothing,
+// so it goes.
+func (p Problem) Relax(chosen func(*models.Op) bool) Problem {
+	ops := make([]models.Op, 0, len(p.ops))
+	for i := range p.ops {
+		op := &p.ops[i]
+		if maybe := op.Maybe || chosen(op); !maybe || op.Kind != models.Read {
+			ops = append(ops, *op)
+			ops[len(ops)-1].Maybe = maybe
+		}
+	}
+	p.ops = ops
+	return p
+}
+
+// Since starts the problem at a position, in any state. What had completed by
+// then goes. What had only begun may have happened on either side of it.
+func (p Problem) Since(position int32) Problem {
+	var ops []models.Op
+	for i := range p.ops {
+		if p.ops[i].Return >= position {
+			ops = append(ops, p.ops[i])
+		}
+	}
+	p.wildcard = p.wildcard || len(ops) < len(p.ops)
+	p.ops = ops
+	return p.Relax(func(op *models.Op) bool { return op.Call < position })
+}
+
+// Prune drops the optional operations that cannot have helped to make any
+// value that is seen.
+func (p Problem) Prune() Problem {
+	seen, appended := p.Seen()
+	var ops []models.Op
+	for i := range p.ops {
+		op := &p.ops[i]
+		keep := !op.Maybe || op.Sets() && seen[op.To] || op.Kind == models.Append && appended[op.To]
+		if op.Kind == models.Txn && !keep {
+			keep = slices.ContainsFunc(p.Txns[op.To], func(s models.Step) bool { return s.Write && seen[s.Value] })
+		}
+		if keep {
+			ops = append(ops, *op)
+		}
+	}
+	p.ops = ops
+	return p
+}
+
+// Seen says which values matter as a state, and which as something appended.
+// A state matters if a certain operation sees it, or if an optional cas or any
+// append leads from it to one that matters.
+func (p Problem) Seen() (seen, appended []bool) {
+	seen, appended = make([]bool, p.Count), make([]bool, p.Count)
+	available := make([]bool, p.Count)
+	casFrom := map[models.Value][]models.Value{}
+	var todo []models.Value
+	see := func(v models.Value) {
+		if !seen[v] {
+			seen[v] = true
+			todo = append(todo, v)
+		}
+	}
+	for i := range p.ops {
+		switch op := &p.ops[i]; {
+		case op.Kind == models.Append:
+			available[op.To] = true
+		case op.Kind == models.CAS && op.Maybe:
+			casFrom[op.To] = append(casFrom[op.To], op.From)
+		case op.Sees():
+			see(op.From)
+		case op.Kind == models.Txn && !op.Maybe:
+			for _, s := range p.Txns[op.To] {
+				if !s.Write {
+					see(s.Value)
+				}
+			}
+		}
+	}
+	for i := 0; i < len(todo); i++ {
+		for _, from := range casFrom[todo[i]] {
+			see(from)
+		}
+		for _, s := range p.Splits(todo[i]) {
+			if available[s.Token] {
+				appended[s.Token] = true
+				see(s.Prefix)
+			}
+		}
+	}
+	return seen, appended
+}
+
+// Spelled returns the operations with a wildcard start spelled out: for each
+// key, concurrent writes of every value that matters, which finish before all
+// else. Any other start is no better than one of these.
+func (p Problem) Spelled() []models.Op {
+	if !p.wildcard {
+		return p.ops
+	}
+	seen, _ := p.Seen()
+	first := p.first()
+	starts := make([][]models.Value, len(p.Initial))
+	count := 0
+	for i, matters := range seen {
+		v := models.Value(i)
+		// The problem may as well start just before its first operation, in the
+		// state that this one sees, or in any state if it overwrites.
+		if first != nil && (first.Sees() && p.Key(first.From) == p.Key(v) && v != first.From ||
+			first.Kind == models.Write && p.Key(first.To) == p.Key(v)) {
+			continue
+		}
+		if matters {
+			starts[p.Key(v)] = append(starts[p.Key(v)], v)
+			count++
+		}
+	}
+	ops := make([]models.Op, 0, count+len(p.ops))
+	at := int32(-2 * count)
+	for _, values := range starts {
+		n := int32(len(values))
+		for _, v := range values {
+			ops = append(ops, models.Op{Kind: models.Write, To: v, Call: at, Return: at + n, ID: Synthetic})
+			at++
+		}
+		at += n
+	}
+	return append(ops, p.ops...)
+}
+
+// first returns the certain operation that finishes before any other begins,
+// if there is one.
+func (p Problem) first() *models.Op {
+	var first *models.Op
+	for i := range p.ops {
+		switch op := &p.ops[i]; {
+		case op.Maybe:
+		case first == nil:
+			first = op
+		case first.Return < op.Call:
+			return first
+		default:
+			return nil
+		}
+	}
+	return first
+}

@@ -1,0 +1,115 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"faultline/check/internal/propose"
+	"faultline/check/internal/trusted"
+	"faultline/models"
+)
+
+// shrinker looks for a small weakening that still has no order. It can reach
+// nothing but weakenings, and Porcupine judges the one that it ends with.
+type shrinker struct {
+	ctx    context.Context
+	effort int
+	work   int         // how many more operations it may hand to proposals
+	pinned []models.Op // these show the kind of anomaly, so they stay certain
+	// startLate allows a wildcard start. That gives the smallest cores, but now
+	// and then one with too many starts for Porcupine.
+	startLate bool
+
+	best trusted.Problem
+	size int
+}
+
+// shrink returns a core of p, which is known to have no order or only suspected.
+func (s *shrinker) shrink(p trusted.Problem, known bool) (trusted.Problem, bool) {
+	s.size = 2*len(p.Ops()) + p.Count + 1 // more than any weakening has
+	alone := p.Relax(func(op *models.Op) bool { return !s.isPinned(op) }).Prune()
+	if found := s.try(alone); !s.tryStart(alone, s.firstPin()) && !found && !s.window(p) {
+		if !known {
+			return p, false
+		}
+		s.best = p.Prune()
+		s.size = len(s.best.Ops())
+	}
+	for before := s.size + 1; s.size < before; {
+		before = s.size
+		s.relax()
+		s.window(s.best)
+	}
+	return s.best, true
+}
+
+func (s *shrinker) isPinned(op *models.Op) bool {
+	return slices.ContainsFunc(s.pinned, func(pin models.Op) bool { return pin.ID == op.ID })
+}
+
+func (s *shrinker) firstPin() int32 {
+	first := int32(trusted.Forever)
+	for _, pin := range s.pinned {
+		first = min(first, pin.Call)
+	}
+	return first
+}
+
+func (s *shrinker) spent() bool { return s.work < 0 || s.ctx.Err() != nil }
+
+// try makes p the best core if it is smaller and has no order.
+func (s *shrinker) try(p trusted.Problem) bool {
+	size := len(p.Spelled())
+	s.work -= size + p.Count/64
+	if size > s.size || size == s.size && s.startLate {
+		return false
+	}
+	outcome := propose.Order(s.ctx, p, s.effort).Outcome
+	if outcome == propose.GaveUp {
+		s.work -= s.effort
+	}
+	if outcome != propose.Refuted {
+		return false
+	}
+	s.best, s.size = p, size
+	return true
+}
+
+func (s *shrinker) tryStart(p trusted.Problem, position int32) bool {
+	return s.startLate && s.try(p.Since(position).Prune())
+}
+
+// window tries ever earlier starts: each of the last few, then in growing strides.
+func (s *shrinker) window(p trusted.Problem) bool {
+	ops, pin := p.Ops(), s.firstPin()
+	last := slices.IndexFunc(ops, func(op models.Op) bool { return op.Call >= pin })
+	for back := 0; s.startLate && last-back > 0 && !s.spent(); back += 1 + back/8*4 {
+		s.work -= len(ops) / 16
+		if s.tryStart(p, ops[last-back].Call) {
+			return true
+		}
+	}
+	return false
+}
+
+// relax makes ever shorter stretches of operations optional.
+func (s *shrinker) relax() {
+	var calls []int32
+	for stretch := len(s.best.Ops()); stretch > 0 && !s.spent(); stretch /= 2 {
+		calls = calls[:0]
+		for _, op := range s.best.Ops() {
+			if !op.Maybe && !s.isPinned(&op) {
+				calls = append(calls, op.Call)
+			}
+		}
+		stretch = max(1, min(stretch, (len(calls)+1)/2))
+		for chunk := range slices.Chunk(calls, stretch) {
+			if s.spent() {
+				return
+			}
+			s.try(s.best.Relax(func(op *models.Op) bool {
+				return chunk[0] <= op.Call && op.Call <= chunk[len(chunk)-1] && !s.isPinned(op)
+			}).Prune())
+		}
+	}
+}

@@ -1,0 +1,255 @@
+package check
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"faultline/check/internal/trusted"
+	"faultline/models"
+)
+
+// lineage is as much as is certain about how a value came to be: a root, and
+// the appends that followed it with nothing in between.
+type lineage struct {
+	values    []models.Value // from the value itself back to the root
+	tokens    []models.Value // newest first
+	makers    []*models.Op   // the operations that can have made the root
+	initial   bool           // the root can be the starting value
+	appenders map[models.Value][]*models.Op
+}
+
+func (v *view) lineage(value models.Value) lineage {
+	l := lineage{appenders: map[models.Value][]*models.Op{}}
+	setters := map[models.Value][]*models.Op{}
+	for i := range v.past {
+		if op := &v.past[i]; op.Kind == models.Append {
+			l.appenders[op.To] = append(l.appenders[op.To], op)
+		} else if op.Sets() && (op.To == value || v.values.Text != nil) {
+			setters[op.To] = append(setters[op.To], op)
+		}
+	}
+	for {
+		l.values = append(l.values, value)
+		l.makers, l.initial = setters[value], slices.Contains(v.values.Initial, value)
+		splits := slices.DeleteFunc(slices.Clone(v.values.Splits(value)), func(s trusted.Split) bool {
+			return !v.makeable[s.Prefix] || l.appenders[s.Token] == nil
+		})
+		if len(splits) != 1 || l.makers != nil || l.initial {
+			for _, s := range splits {
+				l.makers = append(l.makers, l.appenders[s.Token]...)
+			}
+			return l
+		}
+		l.tokens, value = append(l.tokens, splits[0].Token), splits[0].Prefix
+	}
+}
+
+func (l *lineage) soleMaker() *models.Op {
+	if len(l.makers) != 1 || l.initial {
+		return nil
+	}
+	return l.makers[0]
+}
+
+// once reports whether the key can have come to hold the value only once.
+func (l *lineage) once() bool {
+	return l.soleMaker() != nil || len(l.makers) == 0 ||
+		slices.ContainsFunc(l.tokens, func(token models.Value) bool { return len(l.appenders[token]) == 1 })
+}
+
+// newest returns the last operation to begin of those that can have finished
+// the value, or nil if there is none.
+func (l *lineage) newest() *models.Op {
+	ops := l.makers
+	if len(l.tokens) > 0 {
+		ops = l.appenders[l.tokens[0]]
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(ops, func(a, b *models.Op) int { return cmp.Compare(a.Call, b.Call) })
+}
+
+func setOf(values []models.Value) map[models.Value]bool {
+	set := make(map[models.Value]bool, len(values))
+	for _, v := range values {
+		set[v] = true
+	}
+	return set
+}
+
+// rootedBy returns a position by which the root of the culprit's value had
+// certainly been made. Before the witness's completion narrowed it, if there is
+// one, the position was that of the makers' own completions.
+func (v *view) rootedBy(l *lineage) (own, position int32, witness *models.Op) {
+	latest := func(ops []*models.Op) int32 {
+		at := int32(math.MinInt32)
+		for _, op := range ops {
+			at = max(at, trusted.Deadline(op))
+		}
+		return at
+	}
+	own = latest(l.makers)
+	for _, token := range l.tokens {
+		own = min(own, latest(l.appenders[token]))
+	}
+	position = own
+	// Whoever saw a value that the key held only once saw it after the same root.
+	proving := l.values
+	if l.soleMaker() == nil {
+		proving = nil
+		for i, token := range l.tokens {
+			if len(l.appenders[token]) == 1 {
+				proving = l.values[:i+1]
+			}
+		}
+	}
+	proves := setOf(proving)
+	for i := range v.past {
+		if op := &v.past[i]; op.Sees() && proves[op.From] && trusted.Deadline(op) < position {
+			position, witness = op.Return, op
+		}
+	}
+	return own, position, witness
+}
+
+// missed finds an operation that came after the root of the culprit's value and
+// before the culprit, yet is no part of that value.
+func (v *view) missed() evidence {
+	l := v.lineage(v.x.From)
+	own, rooted, witness := v.rootedBy(&l)
+	values, tokens := setOf(l.values), setOf(l.tokens)
+	var best *models.Op
+	// The plainest proof is a write that needs no witness. Among equals, take
+	// the first to complete, or with appends the last, which keeps the core short.
+	rank := func(op *models.Op) int64 {
+		r := int64(op.Return)
+		if len(l.tokens) > 0 && op.Kind != models.Write {
+			r = -r
+		}
+		for _, worse := range []bool{op.Kind == models.Read, op.Kind == models.Read, op.Call < own && op.Kind != models.CAS} {
+			if worse {
+				r += 1 << 33
+			}
+		}
+		return r
+	}
+	for i := range v.past {
+		op := &v.past[i]
+		follows := op.Call > rooted || op.Kind == models.CAS && op.From == v.x.From && l.once()
+		foreign := op.Sets() || op.Kind == models.Read && !values[op.From] ||
+			op.Kind == models.Append && !tokens[op.To] && v.texts[op.To] != ""
+		if follows && foreign && trusted.Deadline(op) < v.x.Call && (best == nil || rank(op) < rank(best)) {
+			best = op
+		}
+	}
+	e := evidence{kind: StaleRead, other: best}
+	if best == nil {
+		return v.missedOverlapping(&l, rooted, witness)
+	}
+	if len(l.tokens) == 0 {
+		e.support = append(e.support, l.newest())
+		if best.Call < own && (best.Kind != models.CAS || best.From != v.x.From) {
+			e.support = append(e.support, witness)
+		}
+	}
+	if best.Kind != models.Read && v.goneForGood(&l, best) {
+		e.kind = LostWrite
+	}
+	return e
+}
+
+// missedOverlapping finds a write that ended before the culprit began, and that
+// only a read puts after the root of the culprit's value.
+func (v *view) missedOverlapping(l *lineage, rooted int32, witness *models.Op) evidence {
+	const tries = 8 // each costs a pass over the history
+	tried := map[models.Value]bool{}
+	for i := len(v.past) - 1; i >= 0 && v.past[i].Call > rooted && len(tried) < tries; i-- {
+		r := &v.past[i]
+		if !r.Sees() || !v.settledByCulprit(r) || tried[r.From] || slices.Contains(l.values, r.From) {
+			continue
+		}
+		tried[r.From] = true
+		seen := v.lineage(r.From)
+		if w := seen.soleMaker(); w != nil && w.Sets() && !slices.Contains(l.makers, w) && trusted.Deadline(w) < v.x.Call {
+			return evidence{kind: StaleRead, other: w, support: []*models.Op{r, l.newest(), witness}}
+		}
+	}
+	return evidence{}
+}
+
+// goneForGood tells a lost write from one that a lagging replica merely had not
+// seen: nobody sees it again, and the key carries on from the state without it.
+func (v *view) goneForGood(l *lineage, write *models.Op) bool {
+	holds := func(state, part models.Value, match func(s, part string) bool) bool {
+		return state == part || v.values.Text != nil && v.texts[part] != "" && match(v.texts[state], v.texts[part])
+	}
+	carriedOn := v.x.Kind == models.CAS || slices.ContainsFunc(l.tokens, func(token models.Value) bool {
+		return l.appenders[token][0].Call > write.Return
+	})
+	movedOn := int32(trusted.Forever) // when a later operation had seen something else
+	for i := range v.ops {
+		op := &v.ops[i]
+		if !op.Sees() || op.Maybe || op.Return < v.x.Call || op.ID == write.ID {
+			continue
+		}
+		if holds(op.From, write.To, strings.Contains) {
+			return false
+		}
+		switch old := holds(op.From, v.x.From, strings.HasPrefix); {
+		case op.Call < v.x.Return:
+		case old && op.Call > movedOn:
+			return false // two replicas disagree, and either may win
+		case old:
+			carriedOn = carriedOn || movedOn == trusted.Forever
+		default:
+			movedOn = min(movedOn, op.Return)
+		}
+	}
+	return carriedOn
+}
+
+// current returns the writes whose value the culprit could have seen, and
+// perhaps a few more: all that were not certainly overwritten when it began.
+func (v *view) current() (writes []*models.Op) {
+	replaced := int32(math.MinInt32) // a write that had taken effect by then is gone
+	makers := make([]uint8, v.values.Count)
+	seenBy := slices.Repeat([]int32{trusted.Forever}, v.values.Count)
+	makers[v.values.Initial[v.values.Key(v.x.From)]] = 1
+	var lastRead *models.Op
+	for i := range v.past {
+		op := &v.past[i]
+		if op.Sees() {
+			seenBy[op.From] = min(seenBy[op.From], trusted.Deadline(op))
+		}
+		if op.Sets() {
+			makers[op.To] = min(2, makers[op.To]+1)
+		}
+		if trusted.Deadline(op) < v.x.Call {
+			if op.Sets() {
+				replaced = op.Call
+			} else {
+				lastRead = op
+			}
+		}
+	}
+	for i := range v.past {
+		op := &v.past[i]
+		if !op.Sets() || op.To == v.x.From {
+			continue
+		}
+		by := trusted.Deadline(op)
+		if makers[op.To] == 1 {
+			by = min(by, seenBy[op.To])
+		}
+		if by > replaced && (lastRead == nil || by > lastRead.Call || op.To == lastRead.From) {
+			writes = append(writes, op)
+		}
+	}
+	if initial := v.values.Initial[v.values.Key(v.x.From)]; replaced < 0 && initial != v.x.From && (lastRead == nil || lastRead.From == initial) {
+		writes = append(writes, &models.Op{Kind: models.Write, To: initial})
+	}
+	return writes
+}
