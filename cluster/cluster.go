@@ -1,0 +1,253 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/hashicorp/go-multierror"
+	"golang.org/x/sync/errgroup"
+)
+
+// Config says which cluster to run.
+type Config struct {
+	System System
+	Traits Traits
+	Nodes  int // founding voters
+	Spares int // further nodes, for changes of membership
+
+	DataDir string                   // gets a folder per node; Close removes it
+	LogPath func(node string) string // where a node's output goes
+	// Fail is told when a node exits unasked or a proxy breaks.
+	Fail func(error)
+}
+
+// Cluster is a fixed set of nodes, named n1, n2 and so on, and their links.
+type Cluster struct {
+	Config
+	Links *Links
+
+	all         []Node
+	portClaim   io.Closer
+	stopProxies context.CancelFunc
+	proxies     errgroup.Group
+
+	mu        sync.Mutex
+	launches  map[string]Launch
+	processes map[string]*process // each node's latest
+}
+
+// Start starts the founding nodes, and the spares if they can stand by. It
+// does not wait for them to serve.
+func Start(config Config) (*Cluster, error) {
+	const portsPerNode = 3
+	addrs, claim, err := reservePorts(portsPerNode * (config.Nodes + config.Spares))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &Cluster{
+		Config: config, Links: newLinks(), portClaim: claim, stopProxies: cancel,
+		launches: map[string]Launch{}, processes: map[string]*process{},
+	}
+	for own := range slices.Chunk(addrs, portsPerNode) {
+		name := fmt.Sprintf("n%d", len(c.all)+1)
+		c.all = append(c.all, Node{
+			Name: name, Dir: filepath.Join(config.DataDir, name),
+			ClientAddr: own[0], PeerAddr: own[1], ProxyAddr: own[2],
+		})
+	}
+	if err := c.found(ctx); err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) found(ctx context.Context) error {
+	for _, node := range c.all {
+		listener, err := net.Listen("tcp", node.ProxyAddr)
+		if err != nil {
+			return fmt.Errorf("proxy for %s: %w", node.Name, err)
+		}
+		c.proxies.Go(func() error {
+			if err := (proxy{node, c.Links, c.dialler}).serve(ctx, listener); err != nil {
+				c.Fail(fmt.Errorf("proxy for %s: %w", node.Name, err))
+			}
+			return nil
+		})
+	}
+	starting := c.all[:c.Nodes]
+	if c.Traits.Standby {
+		starting = c.all
+	}
+	for _, node := range starting {
+		if err := c.launch(Launch{Node: node, Members: c.all[:c.Nodes], All: c.all}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Names returns the names of all nodes, the founders first.
+func (c *Cluster) Names() []string {
+	names := make([]string, len(c.all))
+	for i, node := range c.all {
+		names[i] = node.Name
+	}
+	return names
+}
+
+// Founders returns the names of the first voters.
+func (c *Cluster) Founders() []string { return c.Names()[:c.Nodes:c.Nodes] }
+
+// Node returns the node with one of the cluster's Names.
+func (c *Cluster) Node(name string) Node {
+	return c.all[slices.IndexFunc(c.all, func(node Node) bool { return node.Name == name })]
+}
+
+// Lookup returns the nodes with these names.
+func (c *Cluster) Lookup(names []string) []Node {
+	var nodes []Node
+	for _, name := range names {
+		nodes = append(nodes, c.Node(name))
+	}
+	return nodes
+}
+
+func (c *Cluster) process(name string) *process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.processes[name]
+}
+
+// Running reports whether a node has a process, paused or not.
+func (c *Cluster) Running(name string) bool { return c.process(name).alive() }
+
+// Awake reports whether a node is running and not paused.
+func (c *Cluster) Awake(name string) bool {
+	p := c.process(name)
+	return p.alive() && !p.paused.Load()
+}
+
+// LogTail returns a sentence that quotes the end of a node's log.
+func (c *Cluster) LogTail(name string) string { return logTail(c.LogPath(name)) }
+
+func (c *Cluster) launch(launch Launch) error {
+	name := launch.Node.Name
+	if err := os.MkdirAll(launch.Node.Dir, 0o755); err != nil {
+		return err
+	}
+	// The lock keeps dialler from missing a process that dials at once.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, err := startProcess(c.System.Command(launch), c.LogPath(name), func(err error) {
+		c.Fail(fmt.Errorf("node %s %w", name, err))
+	})
+	if err != nil {
+		return fmt.Errorf("node %s did not start: %w", name, err)
+	}
+	c.launches[name], c.processes[name] = launch, p
+	return nil
+}
+
+// Join starts a node on an empty folder, as a new one of these members.
+func (c *Cluster) Join(name string, members []string) error {
+	node := c.Node(name)
+	if err := os.RemoveAll(node.Dir); err != nil {
+		return err
+	}
+	return c.launch(Launch{Node: node, Members: c.Lookup(members), All: c.all, Join: true})
+}
+
+// Restart starts killed nodes again on their data.
+func (c *Cluster) Restart(names ...string) error {
+	for _, name := range names {
+		c.mu.Lock()
+		launch := c.launches[name]
+		c.mu.Unlock()
+		if err := c.launch(launch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AllowExit says whether a node may exit by itself, as some do once removed.
+func (c *Cluster) AllowExit(name string, allowed bool) {
+	if p := c.process(name); p != nil {
+		p.mayExit.Store(allowed)
+	}
+}
+
+// Kill sends SIGKILL to nodes and waits until they are gone.
+func (c *Cluster) Kill(names ...string) error {
+	return c.signal(names, syscall.SIGKILL, func(p *process) { p.mayExit.Store(true) }, (*process).awaitGone)
+}
+
+// Pause sends SIGSTOP to nodes and waits until they have stopped.
+func (c *Cluster) Pause(names ...string) error {
+	return c.signal(names, syscall.SIGSTOP, func(p *process) { p.paused.Store(true) }, (*process).awaitStopped)
+}
+
+// Resume sends SIGCONT to nodes.
+func (c *Cluster) Resume(names ...string) error {
+	return c.signal(names, syscall.SIGCONT, func(p *process) { p.paused.Store(false) }, func(*process) error { return nil })
+}
+
+// signal signals all the running nodes before it waits for any, so that they
+// are hit at the same instant.
+func (c *Cluster) signal(names []string, sig syscall.Signal, before func(*process), await func(*process) error) error {
+	var errs *multierror.Error
+	hit := map[string]*process{}
+	for _, name := range names {
+		p := c.process(name)
+		if !p.alive() {
+			continue
+		}
+		before(p)
+		switch err := p.signal(sig); err {
+		case nil:
+			hit[name] = p
+		case syscall.ESRCH: // it has just exited, which is reported if it was unasked
+		default:
+			errs = multierror.Append(errs, fmt.Errorf("signal %d to %s: %w", sig, name, err))
+		}
+	}
+	for name, p := range hit {
+		if err := await(p); err != nil {
+			errs = multierror.Append(errs, fmt.Errorf("signal %d to %s: %w", sig, name, err))
+		}
+	}
+	return errs.ErrorOrNil()
+}
+
+// dialler returns the node that dialled a connection, or stranger.
+func (c *Cluster) dialler(conn net.Conn) string {
+	names := map[int]string{}
+	c.mu.Lock()
+	for name, p := range c.processes {
+		if p.alive() {
+			names[p.pid] = name
+		}
+	}
+	c.mu.Unlock()
+	if group, found := groupOwning(conn, slices.Collect(maps.Keys(names))); found {
+		return names[group]
+	}
+	return stranger
+}
+
+// Close ends every node and proxy, and removes the nodes' data.
+func (c *Cluster) Close() error {
+	errs := multierror.Append(nil, c.Kill(c.Names()...))
+	c.stopProxies()
+	return multierror.Append(errs, c.proxies.Wait(), c.portClaim.Close(), os.RemoveAll(c.DataDir)).ErrorOrNil()
+}
