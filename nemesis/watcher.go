@@ -1,0 +1,94 @@
+package nemesis
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"faultline/cluster"
+)
+
+// statusTimeout bounds one status call. A node that takes longer counts as silent.
+const statusTimeout = time.Second
+
+// Watcher keeps asking every node for its status.
+type Watcher struct {
+	cluster  *cluster.Cluster
+	reporter cluster.StatusReporter // nil if the system has no status call
+
+	mu       sync.Mutex
+	statuses map[string]cluster.Status // of the nodes that answered their last call
+}
+
+// NewWatcher returns a watcher that knows nothing until it is Run.
+func NewWatcher(c *cluster.Cluster) *Watcher {
+	reporter, _ := c.System.(cluster.StatusReporter)
+	return &Watcher{cluster: c, reporter: reporter, statuses: map[string]cluster.Status{}}
+}
+
+// Blind reports whether the system gives no status.
+func (w *Watcher) Blind() bool { return w.reporter == nil }
+
+// Run polls until ctx ends.
+func (w *Watcher) Run(ctx context.Context, every time.Duration) error {
+	var pollers errgroup.Group
+	for _, name := range w.cluster.Names() {
+		pollers.Go(func() error {
+			for !w.Blind() && ctx.Err() == nil {
+				_, _ = w.Ask(ctx, name)
+				sleep(ctx, every)
+			}
+			return nil
+		})
+	}
+	return pollers.Wait()
+}
+
+// Ask gets a node's status now.
+func (w *Watcher) Ask(ctx context.Context, name string) (cluster.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	status, err := cluster.Status{}, errors.New("it is not running")
+	if w.cluster.Awake(name) {
+		status, err = w.reporter.Status(ctx, w.cluster.Node(name))
+	}
+	if errors.Is(err, cluster.ErrAdapter) {
+		w.cluster.Fail(err)
+	}
+	// A server may name members that are not ours, which nothing can be aimed at.
+	status.Voters, status.Learners = among(w.cluster.Names(), status.Voters), among(w.cluster.Names(), status.Learners)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil {
+		delete(w.statuses, name)
+	} else {
+		w.statuses[name] = status
+	}
+	return status, err
+}
+
+// Leader returns the node among these that claims to lead in the highest
+// term, with its status, or "" if none does.
+func (w *Watcher) Leader(nodes []string) (string, cluster.Status) {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(name string) bool { return !w.cluster.Awake(name) })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	leader := ""
+	for _, name := range nodes {
+		if status := w.statuses[name]; status.Leading && (leader == "" || status.Term > w.statuses[leader].Term) {
+			leader = name
+		}
+	}
+	return leader, w.statuses[leader]
+}
+
+// Leading reports whether a node claimed to lead when it last answered.
+func (w *Watcher) Leading(name string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.statuses[name].Leading
+}
