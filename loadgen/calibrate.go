@@ -1,0 +1,145 @@
+package loadgen
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/renderer"
+	"github.com/olekukonko/tablewriter/tw"
+	"github.com/spf13/cobra"
+
+	"faultline/check"
+	"faultline/cluster"
+	"faultline/cluster/raftkv"
+	"faultline/nemesis"
+	"faultline/testbed"
+)
+
+func calibrateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "calibrate",
+		Short: "Measure how fast each planted bug is caught",
+		Long: `Runs the built-in cluster with each planted bug, and with none, under default settings.
+A catch is an invalid history. A miss counts as the time limit.
+
+The exit status is the correct cluster's verdict, or 3 if a run of it broke.`,
+		Example: `  loadgen calibrate --plans default
+  loadgen calibrate --bugs no-dedup,union-quorum --runs 10`,
+		Args: cobra.NoArgs,
+	}
+	c := testbed.Calibration{
+		Settings: testbed.Defaults(),
+		System:   func(bug string) cluster.System { return raftkv.System{Bug: bug} },
+		Finished: func(score testbed.Score, attempt testbed.Attempt) {
+			cmd.PrintErrf("%s plan, %s, seed %d: %s in %.1f s\n", score.Plan, cmp.Or(score.Bug, "no bug"), attempt.Seed, attempt.Verdict, attempt.Seconds)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&c.Bugs, "bugs", nil, "the bugs to try; none is the correct cluster (default: all, and none)")
+	flags.StringSliceVar(&c.Plans, "plans", nemesis.Plans, "the plans to measure")
+	flags.IntVar(&c.Runs, "runs", 5, "runs per bug and plan")
+	flags.DurationVar(&c.Settings.Duration.Duration, "duration", time.Minute, "the time limit of a run")
+	flags.IntVar(&c.Settings.Nodes, "nodes", c.Settings.Nodes, "voters at the start")
+	flags.Uint64Var(&c.Settings.Seed, "seed", 0, "the first seed (default: a fresh one)")
+	flags.IntVar(&c.Parallel, "parallel", 1, "runs at once; allow two cores for each")
+	out := flags.String("out", "", "the folder for the runs' reports (default: a new one under runs/)")
+	asJSON := flags.Bool("json", false, "print every run's outcome as JSON")
+	complete(cmd, "bugs", append(bugNames(), "none"))
+	complete(cmd, "plans", nemesis.Plans)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !flags.Changed("seed") {
+			c.Settings.Seed = freshSeed()
+		}
+		if len(c.Bugs) == 0 {
+			c.Bugs = append(bugNames(), "none")
+		}
+		for i, bug := range c.Bugs {
+			c.Bugs[i] = bugOrNone(bug)
+		}
+		c.Dir = outDir(*out, "calibrate-")
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		scores, err := c.Run(ctx)
+		if scores == nil {
+			return err
+		}
+		if *asJSON {
+			err = cmp.Or(err, printJSON(cmd, scores))
+		} else {
+			err = cmp.Or(err, printScores(cmd.OutOrStdout(), c.Plans, scores))
+		}
+		return exitWith(cmd, calibrationVerdict(scores, c.Runs), err)
+	}
+	return cmd
+}
+
+// calibrationVerdict is the correct cluster's verdict. Planted bugs may do as
+// they like, but a calibration that was cut short proves nothing.
+func calibrationVerdict(scores []testbed.Score, runs int) check.Verdict {
+	verdict := check.Valid
+	for _, score := range scores {
+		if len(score.Attempts) < runs {
+			verdict = check.Worst(verdict, check.Unknown)
+		}
+		for _, attempt := range score.Attempts {
+			if score.Bug == "" {
+				verdict = check.Worst(verdict, attempt.Verdict)
+			}
+		}
+	}
+	return verdict
+}
+
+// printScores writes a Markdown table for each plan, and how the plans compare.
+func printScores(w io.Writer, plans []string, scores []testbed.Score) error {
+	medians := map[string]float64{}
+	for _, plan := range plans {
+		fmt.Fprintf(w, "The %s plan:\n\n", plan)
+		table := tablewriter.NewTable(w, tablewriter.WithRenderer(renderer.NewMarkdown()),
+			tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAlignment(tw.AlignLeft), tablewriter.WithRowAlignment(tw.AlignLeft))
+		table.Header("Bug", "Caught", "Median", "Outcomes")
+		var times []float64
+		for _, score := range scores {
+			if score.Plan != plan || len(score.Attempts) == 0 {
+				continue
+			}
+			median := "-"
+			if score.Bug != "" {
+				times, median = append(times, score.Median()), fmt.Sprintf("%.1f s", score.Median())
+			}
+			caught := fmt.Sprintf("%d of %d", score.Caught(), len(score.Attempts))
+			if err := table.Append(cmp.Or(score.Bug, "(no bug)"), caught, median, outcomes(score)); err != nil {
+				return err
+			}
+		}
+		if err := table.Render(); err != nil {
+			return err
+		}
+		if medians[plan] = testbed.Median(times); len(times) > 0 {
+			fmt.Fprintf(w, "\nMedian over bugs: %.1f s\n\n", medians[plan])
+		}
+	}
+	if ours, classic := medians[nemesis.DefaultPlan], medians[nemesis.ClassicPlan]; ours > 0 && classic > 0 {
+		fmt.Fprintf(w, "The default plan is %.1f times as fast as the classic one.\n", classic/ours)
+	}
+	return nil
+}
+
+// outcomes counts the kinds of anomaly that a bug showed, and the verdicts of its misses.
+func outcomes(score testbed.Score) string {
+	counts := map[string]int{}
+	for _, attempt := range score.Attempts {
+		counts[cmp.Or(attempt.Kind, string(attempt.Verdict))]++
+	}
+	var parts []string
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,55 @@
+package loadgen
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"faultline/testbed"
+)
+
+// meter shows progress: as a live bar on a terminal, and as a line now and then in a log.
+type meter struct {
+	out     io.Writer
+	live    bool
+	bar     *progressbar.ProgressBar
+	printed time.Duration
+}
+
+func newMeter(out io.Writer) *meter {
+	file, ok := out.(*os.File)
+	return &meter{out: out, live: ok && term.IsTerminal(int(file.Fd()))}
+}
+
+func (m *meter) show(p testbed.Progress) {
+	line := fmt.Sprintf("%3.0fs %6d ops/s  leader %-3s  faults: %s",
+		p.Elapsed.Seconds(), p.Rate, cmp.Or(p.Leader, "-"), cmp.Or(strings.Join(p.Faults, " "), "none"))
+	if !m.live {
+		if p.Elapsed >= m.printed+10*time.Second {
+			m.printed = p.Elapsed
+			fmt.Fprintln(m.out, line)
+		}
+		return
+	}
+	if m.bar == nil {
+		m.bar = progressbar.NewOptions64(int64(p.Duration)+1,
+			progressbar.OptionSetWriter(m.out), progressbar.OptionSetWidth(10), progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	m.bar.Describe(line)
+	_ = m.bar.Set64(int64(min(p.Elapsed, p.Duration)))
+}
+
+// clear makes room for a run's result, and starts afresh for the next run.
+func (m *meter) clear() {
+	if m.bar != nil {
+		_ = m.bar.Clear()
+	}
+	m.bar, m.printed = nil, 0
+}

@@ -1,0 +1,100 @@
+package loadgen
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"faultline/check"
+	"faultline/reports"
+	"faultline/runfolder"
+	"faultline/testbed"
+)
+
+func replayCommand(systems catalogue) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replay RUN_DIR",
+		Short: "Repeat a run several times, and count how often it fails",
+		Long: `Repeats a run's settings, seed and plan of faults. The seed fixes the plan, not the
+interleaving, so a violation may come back in only some of the replays. To confirm a
+fix, see it come back with the old binary first, and then replay with the new one.`,
+		Example: `  loadgen replay nightly/seed-4217
+  loadgen replay nightly/seed-4217 --bin ./fixed-server --times 10
+  loadgen replay runs/lease --bug none`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	times := flags.Int("times", 5, "how many replays")
+	bin := flags.String("bin", "", "another server binary")
+	system := flags.String("system", "", "another system, or where the spec is now")
+	bug := flags.String("bug", "", "raftkv only: another planted bug, or none")
+	duration := flags.Duration("duration", 0, "another duration")
+	out := flags.String("out", "", "the folder for the replays (default: a new one under runs/)")
+	complete(cmd, "bug", append(bugNames(), "none"))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *times < 1 {
+			return fmt.Errorf("--times %d: want at least 1", *times)
+		}
+		run, err := runfolder.Read(args[0])
+		if err != nil {
+			return fmt.Errorf("%s is not a run folder: %w", args[0], err)
+		}
+		settings := run.Settings
+		settings.Bin, settings.System = cmp.Or(*bin, settings.Bin), cmp.Or(*system, settings.System)
+		settings.Duration.Duration = cmp.Or(*duration, settings.Duration.Duration)
+		if flags.Changed("bug") {
+			settings.Bug = bugOrNone(*bug)
+		}
+		return replay(cmd, systems, settings, *times, outDir(*out, "replay-"))
+	}
+	return cmd
+}
+
+func bugOrNone(name string) string {
+	if name == "none" {
+		return ""
+	}
+	return name
+}
+
+func replay(cmd *cobra.Command, systems catalogue, settings runfolder.Settings, times int, dir string) error {
+	system, err := systems.open(&settings)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	meter := newMeter(cmd.ErrOrStderr())
+	var entries []reports.Entry
+	verdicts := map[check.Verdict]int{}
+	for i := 1; i <= times && ctx.Err() == nil; i++ {
+		report, err := testbed.Run(ctx, testbed.Options{
+			System: system, Settings: settings, Dir: filepath.Join(dir, strconv.Itoa(i)), Progress: meter.show,
+		})
+		meter.clear()
+		if err != nil {
+			return err
+		}
+		entries = append(entries, reports.NewEntry(report.Dir, report))
+		verdicts[report.Result.Verdict]++
+		fmt.Fprintln(cmd.OutOrStdout(), oneLine(entries[i-1]))
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "A violation came back in %d of %d replays", verdicts[check.Invalid], len(entries))
+	if unproved := verdicts[check.Unknown] + verdicts[check.Error]; unproved > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), ", but %d proved nothing", unproved)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), ". Reports: %s\n", reports.Printable(filepath.Join(dir, reports.IndexFile)))
+	return exitWith(cmd, reports.Worst(entries), reports.WriteIndex(dir, entries))
+}
+
+// oneLine sums up a run among many.
+func oneLine(entry reports.Entry) string {
+	line := fmt.Sprintf("%-7s %s (%d operations)", entry.Verdict, entry.Dir, entry.Ops)
+	if entry.Summary != "" {
+		line += ": " + entry.Summary
+	}
+	return reports.Printable(line)
+}

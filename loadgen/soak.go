@@ -1,0 +1,81 @@
+package loadgen
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"faultline/check"
+	"faultline/internal/cli"
+	"faultline/reports"
+	"faultline/testbed"
+)
+
+func soakCommand(systems catalogue) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "soak",
+		Short: "Do many short, varied runs within a budget of time",
+		Long: `Does run after run with fresh seeds, and varies the nodes, clients, keys, workload and
+faults unless a flag sets them. Failed runs are kept whole, and passes as a summary.
+index.html, junit.xml and summary.md are brought up to date after every run.`,
+		Example: `  loadgen soak --budget 6h --out nightly
+  loadgen soak --budget 1h --shard 2/8 --system store.yaml --out shard-2`,
+		Args: cobra.NoArgs,
+	}
+	budget := cmd.Flags().Duration("budget", time.Hour, "when to be finished; runs are shortened to fit")
+	shard := cmd.Flags().String("shard", "1/1", "I/N: the I-th of N jobs, whose seeds are disjoint")
+	out := cmd.Flags().String("out", "", "the folder for runs and summaries (default: a new one under runs/)")
+	maxDisk := cmd.Flags().String("max-disk", "2GiB", "how much the failed runs may keep; past that, they lose their histories")
+	flags := addSettingFlags(cmd, systems)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		meter := newMeter(cmd.ErrOrStderr())
+		soak := testbed.Soak{
+			Settings: flags.settings(cmd), Pinned: cmd.Flags().Changed, Budget: *budget, Dir: outDir(*out, "soak-"),
+			Finished: func(entry reports.Entry) {
+				meter.clear()
+				fmt.Fprintln(cmd.ErrOrStderr(), oneLine(entry))
+			},
+		}
+		if meter.live {
+			soak.Progress = meter.show
+		}
+		if _, err := fmt.Sscanf(*shard+"\n", "%d/%d\n", &soak.Shard, &soak.Shards); err != nil {
+			return fmt.Errorf("--shard %q: want I/N, such as 2/8", *shard)
+		}
+		bytes, err := humanize.ParseBytes(*maxDisk)
+		if err != nil {
+			return fmt.Errorf("--max-disk %q: want a size, such as 500MiB", *maxDisk)
+		}
+		soak.MaxDisk = int64(min(bytes, math.MaxInt64))
+		if soak.System, err = systems.open(&soak.Settings); err != nil {
+			return err
+		}
+		return runSoak(cmd, soak)
+	}
+	return cmd
+}
+
+func runSoak(cmd *cobra.Command, soak testbed.Soak) error {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	entries, err := soak.Run(ctx)
+	if err != nil && len(entries) == 0 {
+		return err
+	}
+	reports.PrintSummary(cmd.OutOrStdout(), entries)
+	fmt.Fprintln(cmd.OutOrStdout(), "Index:", reports.Printable(filepath.Join(soak.Dir, reports.IndexFile)))
+	return exitWith(cmd, reports.Worst(entries), err)
+}
+
+// exitWith reports an error without letting it hide a violation.
+func exitWith(cmd *cobra.Command, verdict check.Verdict, err error) error {
+	if err != nil {
+		cmd.PrintErrln("error:", reports.Printable(err.Error()))
+		verdict = check.Worst(verdict, check.Error)
+	}
+	return cli.Exit(verdict.ExitCode())
+}

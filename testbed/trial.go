@@ -1,0 +1,217 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"faultline/cluster"
+	"faultline/history"
+	"faultline/nemesis"
+	"faultline/runfolder"
+)
+
+// minSuccesses is how many reads, and how many writes, must succeed for a pass.
+const minSuccesses = 100
+
+// trial is the life of a run's cluster, from its start to its final reads.
+type trial struct {
+	Options
+	traits   cluster.Traits
+	run      *runfolder.Run
+	recorder *history.Recorder
+	journal  *journal
+	judge    *judge
+	faults   *history.Builder // the nemesis's records alone
+
+	// ctx ends when there is no use in going on: the user interrupted, the
+	// harness failed, or a violation was found.
+	ctx         context.Context
+	stop        context.CancelFunc
+	interrupted func() bool
+
+	mu    sync.Mutex
+	cause error // the harness's first failure
+}
+
+func newTrial(ctx context.Context, options Options, traits cluster.Traits, run *runfolder.Run, recorder *history.Recorder) *trial {
+	t := &trial{Options: options, traits: traits, run: run, recorder: recorder, faults: history.NewBuilder()}
+	t.ctx, t.stop = context.WithCancel(ctx)
+	t.interrupted = func() bool { return ctx.Err() != nil }
+	t.journal = newJournal(recorder, options.Settings.Keys, t.fail)
+	t.judge = &judge{journal: t.journal, model: options.Settings.Workload}
+	return t
+}
+
+// fail ends the run as an error, unless err is nil. The first cause is the
+// one reported, since the later ones tend to follow from it.
+func (t *trial) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != nil && t.cause == nil {
+		t.cause = err
+		t.stop()
+	}
+}
+
+func (t *trial) failure() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.cause == nil {
+		return ""
+	}
+	return t.cause.Error()
+}
+
+func (t *trial) doubt(format string, args ...any) {
+	t.run.Doubts = append(t.run.Doubts, fmt.Sprintf(format, args...))
+}
+
+// exercise starts the cluster, tests it and ends it.
+func (t *trial) exercise() {
+	defer t.stop()
+	c, err := t.startCluster()
+	if err != nil {
+		t.fail(err)
+		return
+	}
+	load, watcher := newLoad(t.Settings, c, t.journal), nemesis.NewWatcher(c)
+	err = (&preflight{load: load, cluster: c, watcher: watcher, patience: t.Patience}).run(t.ctx)
+	switch {
+	case t.interrupted():
+		t.doubt("the run was interrupted before its load began")
+	case err != nil:
+		t.fail(err)
+	default:
+		t.attack(c, load, watcher)
+	}
+	_ = load.clients.close() // their nodes are about to be killed
+	if closer, ok := t.System.(io.Closer); ok {
+		_ = closer.Close()
+	}
+	t.fail(c.Close())
+}
+
+func (t *trial) startCluster() (*cluster.Cluster, error) {
+	dataDir, err := filepath.Abs(filepath.Join(t.Dir, "data"))
+	if err != nil {
+		return nil, err
+	}
+	config := cluster.Config{
+		System: t.System, Traits: t.traits, Nodes: t.Settings.Nodes, DataDir: dataDir, Fail: t.fail,
+		LogPath: func(node string) string { return runfolder.LogPath(t.Dir, node) },
+	}
+	if slices.Contains(t.Settings.Faults, nemesis.Membership) {
+		config.Spares = nemesis.Spares
+	}
+	return cluster.Start(config)
+}
+
+// attack runs the load and the plan for the run's duration, and then the final reads.
+func (t *trial) attack(c *cluster.Cluster, load *load, watcher *nemesis.Watcher) {
+	attacker := nemesis.New(nemesis.Config{
+		Cluster: c, Watcher: watcher, Load: load, Plan: t.Settings.Plan, Kinds: t.Settings.Faults, Seed: t.Settings.Seed,
+		Record: func(record history.Record) { t.fail(t.faults.Add(t.recorder.Append(record))) },
+	})
+	began := time.Now()
+	watching, stopWatching := context.WithCancel(t.ctx)
+	var watchers errgroup.Group
+	watchers.Go(func() error { return watcher.Run(watching, t.statusInterval()) })
+	watchers.Go(func() error { return t.observe(watching, newObserver(t.run, c, watcher), attacker) })
+	watchers.Go(func() error {
+		t.judge.watch(watching, func() {
+			if !t.Settings.KeepGoing {
+				t.stop()
+			}
+		})
+		return nil
+	})
+
+	attacking, stopAttacking := context.WithTimeout(t.ctx, t.Settings.Duration.Duration)
+	defer stopAttacking()
+	var clients errgroup.Group
+	clients.Go(func() error { return load.run(t.ctx, attacking) })
+	attacker.Run(attacking)
+	t.fail(clients.Wait())
+	reads, writes := t.journal.succeeded()
+	unrecovered := t.finalReads(attacker, load)
+	cutShort := t.ctx.Err() != nil
+	stopWatching()
+	t.fail(watchers.Wait())
+
+	t.run.Faults = attacker.Happened()
+	switch {
+	case cutShort && t.interrupted():
+		t.doubt("the run was interrupted after %v of %v", time.Since(began).Round(100*time.Millisecond), t.Settings.Duration)
+	case cutShort:
+		t.doubt("the run stopped early")
+	case unrecovered != nil:
+		t.doubt("the cluster did not recover after the last heal: %v", unrecovered)
+		fallthrough
+	default:
+		t.doubtCoverage(reads, writes)
+	}
+}
+
+// statusInterval is short under faults, where each step waits on the status.
+func (t *trial) statusInterval() time.Duration {
+	if len(t.Settings.Faults) == 0 {
+		return t.traits.Election
+	}
+	return t.traits.Election / 10
+}
+
+func (t *trial) finalReads(attacker *nemesis.Nemesis, load *load) error {
+	ctx, cancel := context.WithTimeout(t.ctx, t.Patience)
+	defer cancel()
+	voters, ok := attacker.Recover(ctx)
+	if !ok {
+		return fmt.Errorf("no leader with settled members took a write within %v", t.Patience)
+	}
+	return load.readAll(t.ctx, voters, t.Patience)
+}
+
+// doubtCoverage notes in what ways the run tested too little.
+func (t *trial) doubtCoverage(reads, writes int) {
+	if reads < minSuccesses || writes < minSuccesses {
+		t.doubt("only %d reads and %d writes succeeded, and a pass needs %d of each", reads, writes, minSuccesses)
+	}
+	for _, kind := range t.Settings.Faults {
+		if t.run.Faults[kind] == 0 {
+			t.doubt("no %s fault happened", kind)
+		}
+	}
+}
+
+// observe keeps the run's description and progress up to date, and stops the
+// run when the history can no longer be written.
+func (t *trial) observe(ctx context.Context, o *observer, attacker *nemesis.Nemesis) error {
+	const tick, ticksPerGlance, glancesPerSecond = 20 * time.Millisecond, 10, 5
+	began := time.Now()
+	counts := []int{0}
+	for i := 1; ctx.Err() == nil; i++ {
+		leader := o.noteRoles(t.recorder.Now())
+		if i%ticksPerGlance == 0 {
+			o.noteLogs(t.recorder.Now())
+			if err := t.recorder.Err(); err != nil {
+				t.fail(fmt.Errorf("recording the history: %w", err))
+			}
+			counts = append(counts[max(0, len(counts)-glancesPerSecond):], attacker.Load.Succeeded())
+			if t.Progress != nil {
+				t.Progress(Progress{
+					Elapsed: time.Since(began), Duration: t.Settings.Duration.Duration, Leader: leader, Faults: attacker.Active(),
+					Rate: (counts[len(counts)-1] - counts[0]) * glancesPerSecond / (len(counts) - 1),
+				})
+			}
+		}
+		sleep(ctx, tick)
+	}
+	o.noteLogs(t.recorder.Now())
+	return nil
+}

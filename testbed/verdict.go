@@ -1,0 +1,123 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"faultline/check"
+	"faultline/history"
+)
+
+// Budgets of the checks during a run and after it.
+var (
+	keyBudget   = check.Budget{Timeout: 5 * time.Second, Memory: 4 << 30}
+	finalBudget = check.Budget{Timeout: 5 * time.Minute, Memory: 4 << 30}
+)
+
+// maxSuspects bounds how many keys are read back from the file at once.
+const maxSuspects = 200
+
+// judge checks a journal's keys as the run goes on.
+type judge struct {
+	journal *journal
+	model   string
+	// anomalies are the first violations that were seen in memory.
+	anomalies []check.Anomaly
+	guilty    []*key
+}
+
+// watch checks the keys that have news, again and again, until ctx ends.
+func (j *judge) watch(ctx context.Context, violated func()) {
+	const minPause = 150 * time.Millisecond
+	for pause := minPause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		j.checkNews()
+		if len(j.anomalies) > 0 {
+			violated()
+		}
+		// The nodes need the processors more than the checker does.
+		pause = min(max(minPause, 15*time.Since(began)), time.Second)
+	}
+}
+
+func (j *judge) checkNews() {
+	for _, k := range j.journal.takeDirty() {
+		h := j.journal.snapshot(k)
+		if slices.Contains(j.guilty, k) || !slices.ContainsFunc(h.Ops, observes) {
+			continue
+		}
+		ctx, cancel := keyBudget.Start(context.Background())
+		result := check.Check(ctx, h, check.Options{Model: j.model})
+		cancel()
+		if result.Verdict != check.Valid {
+			j.journal.setSuspect(k)
+		}
+		if result.Verdict == check.Invalid && len(j.guilty) < maxSuspects {
+			j.anomalies, j.guilty = append(j.anomalies, result.Anomalies...), append(j.guilty, k)
+		}
+	}
+}
+
+// observes reports whether an operation says anything about its key. Until one
+// does, any order fits.
+func observes(op history.Op) bool { return op.Outcome == history.OK || op.Result != history.Absent }
+
+// conclude returns the result for the whole history, once the clients have
+// stopped. Suspect keys are read back from the file, where the faults that
+// explain them are too, so that histcheck says the same about them.
+func (j *judge) conclude(dir string) check.Result {
+	j.checkNews()
+	result := check.Result{Path: dir, Verdict: check.Valid, Ops: j.journal.ops, Model: j.model, Anomalies: []check.Anomaly{}}
+	if reads, writes := j.journal.succeeded(); reads+writes == 0 {
+		result.Verdict, result.Reason = check.Unknown, "no operation succeeded"
+	}
+	suspects := slices.Clone(j.guilty)
+	for _, k := range j.journal.keys() {
+		if k.suspect && !slices.Contains(j.guilty, k) {
+			suspects = append(suspects, k)
+		}
+	}
+	left := len(suspects)
+	for batch := range slices.Chunk(suspects, maxSuspects) {
+		again := j.recheck(dir, batch)
+		if again.Verdict.Rank() > result.Verdict.Rank() {
+			result.Verdict, result.Reason, result.Anomalies = again.Verdict, again.Reason, again.Anomalies
+		}
+		if left -= len(batch); result.Verdict == check.Invalid {
+			break
+		}
+	}
+	if left > 0 {
+		result.Notices = append(result.Notices, fmt.Sprintf("%d more keys look wrong; histcheck check lists them all", left))
+	}
+	// A full disk may have lost records that convicted a key in memory.
+	if result.Verdict != check.Invalid && len(j.anomalies) > 0 {
+		result.Verdict, result.Reason, result.Anomalies = check.Invalid, "", j.anomalies
+	}
+	return result
+}
+
+func (j *judge) recheck(dir string, keys []*key) check.Result {
+	ctx, cancel := finalBudget.Start(context.Background())
+	defer cancel()
+	var options history.Options
+	for _, k := range keys {
+		options.Keys = append(options.Keys, history.String(k.name))
+	}
+	h, err := history.Load(ctx, dir, options)
+	switch {
+	case err == nil:
+		return check.Check(ctx, h, check.Options{Model: j.model})
+	case ctx.Err() != nil:
+		return check.Result{Verdict: check.Unknown, Reason: err.Error(), Anomalies: []check.Anomaly{}}
+	default:
+		return check.Result{Verdict: check.Error, Reason: err.Error(), Anomalies: []check.Anomaly{}}
+	}
+}
