@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -180,7 +181,7 @@ func (p *Protocol) Reconfigure(ctx context.Context, via cluster.Node, change clu
 	at := slices.IndexFunc(members, func(m member) bool { return slices.Contains(m.PeerURLs, url) })
 	switch {
 	case len(change.Add) > 0:
-		_, err = admin.MemberAddAsLearner(ctx, []string{url})
+		err = addLearner(ctx, admin, url)
 	case at < 0:
 		err = rpctypes.ErrMemberNotFound
 	case len(change.Promote) > 0:
@@ -189,4 +190,21 @@ func (p *Protocol) Reconfigure(ctx context.Context, via cluster.Node, change clu
 		_, err = admin.MemberRemove(ctx, members[at].ID)
 	}
 	return classify(err, changeRefusals)
+}
+
+// addLearner allows for how etcd makes a member's id: from its URL and the
+// current second. A node that comes back within the second of its last addition
+// would get a removed id, which etcd refuses as "member not found".
+func addLearner(ctx context.Context, admin *clientv3.Client, url string) error {
+	nextSecond := time.Now().Truncate(time.Second).Add(time.Second)
+	_, err := admin.MemberAddAsLearner(ctx, []string{url})
+	if !errors.Is(err, rpctypes.ErrMemberNotFound) {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(nextSecond)):
+		_, err = admin.MemberAddAsLearner(ctx, []string{url})
+	}
+	return err
 }
