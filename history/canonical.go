@@ -17,7 +17,7 @@ var errNotUnicode = errors.New("a string is not valid Unicode; save the file as 
 // ParseValue returns the Value of a JSON text. Object keys are sorted, and
 // equal strings and equal numbers get one spelling. No number is rounded.
 func ParseValue(text string) (Value, error) {
-	if !jsontext.Value(text).IsValid(laxJSON) {
+	if !jsontext.Value(text).IsValid(laxNames) {
 		return "", fmt.Errorf("%q is not valid JSON", shorten(text, 60))
 	}
 	return canonical(strings.TrimSpace(text), 0)
@@ -30,7 +30,7 @@ func canonical(text string, depth int) (Value, error) {
 	case 'n', 't', 'f':
 		return Value(text), nil
 	case '"':
-		if strings.IndexByte(text, '\\') < 0 && utf8.ValidString(text) {
+		if isPlain(inside(text)) || !strings.Contains(text, `\`) && utf8.ValidString(text) {
 			return Value(text), nil
 		}
 		s, err := jsontext.AppendUnquote(nil, text)

@@ -178,7 +178,7 @@ func judgeLastLine(s syntax, line string, e *entry, err error) error {
 	}
 	// A line of text has no closing bracket, so most of its prefixes are lines too.
 	switch last := line[len(line)-1]; {
-	case err != nil, e.noise && e.line > 1 && (isDigit(line[0]) || line[0] == ':'):
+	case err != nil, e.noise && e.line > 1 && (isDigit(line[0]) || strings.HasPrefix(line, ":n") || line == ":"):
 		return errTorn
 	case e.noise, e.Error != "", endsAtom[last]:
 		return nil

@@ -48,6 +48,9 @@ func (ednDecoder) decode(data []byte, e *entry) error {
 	}
 }
 
+// maxTags bounds the library's recursion, which tags deepen without any bracket.
+const maxTags = 10_000
+
 // ednValue returns the Value of one form. Keywords and symbols become strings,
 // and lists and sets become arrays. Nearly every form in a history is one of
 // the first cases, which spare it the library's cost for each call.
@@ -71,6 +74,9 @@ func ednValue(form string, depth int) (Value, error) {
 		if v, err := ParseValue(strings.TrimRight(form, "NM")); err == nil {
 			return v, nil
 		}
+	}
+	if strings.Count(form, "#") > maxTags {
+		return "", fmt.Errorf("a value has more than %d tags and sets", maxTags)
 	}
 	var x any
 	if err := edn.UnmarshalString(form, &x); err != nil {
@@ -100,8 +106,8 @@ func fromEDN(x any) (Value, error) {
 		return fromEDN(*x)
 	case big.Int:
 		return number(x.String())
-	case edn.Rune:
-		return String(string(rune(x))), nil
+	case rune:
+		return String(string(x)), nil
 	case edn.Tag:
 		return fromEDN(x.Value)
 	case []any:

@@ -29,14 +29,31 @@ const (
 
 var fieldNames = [fieldCount]string{"index", "time", "process", "type", "f", "key", "value", "found", "node", "error", "fault", "detail"}
 
+// fieldNamed returns the field that name stands for, in any letter case.
 func fieldNamed(name string) field {
-	for f, known := range &fieldNames {
-		if len(name) == len(known) && name[0]|0x20 == known[0] && (name == known || strings.EqualFold(name, known)) {
-			return field(f)
-		}
+	switch name { // what nearly every record has, without a search
+	case "index":
+		return fieldIndex
+	case "time":
+		return fieldTime
+	case "process":
+		return fieldProcess
+	case "type":
+		return fieldType
+	case "f":
+		return fieldF
+	case "key":
+		return fieldKey
+	case "value":
+		return fieldValue
+	case "node":
+		return fieldNode
 	}
-	if trimmed := strings.Trim(name, ": "); trimmed != name {
-		return fieldNamed(trimmed)
+	if strings.Contains(name, `\`) {
+		name = Value(`"` + name + `"`).Text()
+	}
+	if i := slices.Index(fieldNames[:], word(name)); i >= 0 {
+		return field(i)
 	}
 	return fieldCount
 }
@@ -120,7 +137,9 @@ func (f field) decides(process Value) bool {
 	return fieldProcess <= f && f <= fieldFound && !isNemesis(process)
 }
 
-func isNemesis(process Value) bool { return process.IsString() && word(process.Text()) == "nemesis" }
+func isNemesis(process Value) bool {
+	return len(process) >= len(Nemesis) && word(process.Text()) == "nemesis"
+}
 
 func typeNamed(name string) (Type, bool) {
 	i := slices.Index(typeNames[:], name)

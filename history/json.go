@@ -9,11 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// laxJSON leaves repeated names and bad UTF-8 to be refused where they matter,
-// which is not in an error message or a field that is ignored.
-var laxJSON = jsontext.AllowDuplicateNames(true)
-
-var laxText = jsontext.AllowInvalidUTF8(true)
+// Repeated names and bad UTF-8 are refused later, where they matter, which is
+// not in an error message or a field that is ignored.
+var (
+	laxNames = jsontext.AllowDuplicateNames(true)
+	laxText  = jsontext.AllowInvalidUTF8(true)
+)
 
 // jsonDecoder reads records that are JSON objects.
 type jsonDecoder struct {
@@ -39,7 +40,7 @@ func (d *jsonDecoder) split(data []byte, fs *fields) error {
 		return fmt.Errorf("a record must be a JSON object, not %q", shorten(text, 40))
 	}
 	d.source = *bytes.NewBuffer(data)
-	d.tokens.Reset(&d.source, laxJSON, laxText)
+	d.tokens.Reset(&d.source, laxNames, laxText)
 	if _, err := d.tokens.ReadToken(); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (d *jsonDecoder) split(data []byte, fs *fields) error {
 		if err != nil {
 			return err
 		}
-		if err := fs.set(Value(name).Text(), value); err != nil {
+		if err := fs.set(inside(name), value); err != nil {
 			return err
 		}
 	}

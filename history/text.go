@@ -25,7 +25,7 @@ func (textDecoder) decode(data []byte, e *entry) error {
 	if fs[fieldF], rest, err = cutForm(rest); err != nil {
 		return err
 	}
-	// The nemesis's values are often sentences, with or without quotes.
+	// Only a client's value must be readable.
 	if fs[fieldValue], rest, err = cutForm(rest); fs[fieldProcess] != ":nemesis" {
 		if err != nil {
 			return err

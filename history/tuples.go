@@ -64,7 +64,7 @@ func (t *tupleReader) evidence(e *entry) Tuples {
 	}
 	first, second, isPair := e.Value.pair()
 	switch {
-	case !isPair && !result && takesNoValue(f) && e.Value.isNothing():
+	case !isPair && !result && takesNoValue(f):
 		return TuplesAuto
 	case !isPair:
 		return TuplesNo
@@ -132,7 +132,7 @@ func (t *tupleReader) split(e *entry, f Sym) error {
 		e.Value = qualifySteps(key, value)
 	case isPair:
 		e.Key, e.Value = key, value
-	case f == Absent, e.Type == OK && !observes(f), e.Type == Invoke && observes(f) && e.Value.isNothing():
+	case f == Absent, e.Type == OK && !observes(f), e.Type == Invoke && observes(f):
 	case t.given:
 		return fmt.Errorf("the value is %s, not [key value]", e.Value.brief())
 	default:

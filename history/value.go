@@ -61,8 +61,8 @@ func (v Value) Text() string {
 	if !v.IsString() {
 		return string(v)
 	}
-	if strings.IndexByte(string(v), '\\') < 0 {
-		return string(v[1 : len(v)-1])
+	if s := inside(string(v)); !strings.Contains(s, `\`) {
+		return s
 	}
 	text, _ := jsontext.AppendUnquote(nil, v) // a Value is valid JSON
 	return string(text)

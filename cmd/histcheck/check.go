@@ -1,0 +1,181 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"faultline/check"
+	"faultline/history"
+	"faultline/internal/cli"
+	"faultline/reports"
+	"faultline/runfolder"
+)
+
+// stdin is the path that stands for standard input.
+const stdin = "-"
+
+// checker is one use of the check command.
+type checker struct {
+	settings
+	cmd *cobra.Command
+}
+
+func newCheck() *cobra.Command {
+	var c checker
+	c.cmd = &cobra.Command{
+		Use:   "check [flags] PATH...",
+		Short: "Check histories, and explain any violation",
+		Long: `Check decides whether each history is linearizable.
+
+PATH is a history file, a run folder, a Jepsen store folder, or - for standard
+input. A file holds JSON Lines, a JSON array, or Jepsen's EDN, text or log
+lines, and may be gzipped.
+
+It exits with 0 for valid, 1 for invalid, 2 for unknown and 3 for an error.`,
+		Example: `  histcheck check history.jsonl
+  histcheck check --out report store/latest
+  histcheck check --initial 0 --timeout 10m history.edn.gz
+  histcheck check --json runs/* > results.jsonl
+  ./my-harness | histcheck check -`,
+		Args: needs("a history file, a folder, or - for standard input"),
+		RunE: func(_ *cobra.Command, paths []string) error { return c.checkAll(paths) },
+	}
+	c.addFlags(c.cmd)
+	return c.cmd
+}
+
+// checkAll takes the histories one at a time, since each has all of the memory
+// budget and uses every core.
+func (c *checker) checkAll(paths []string) error {
+	if i := slices.Index(paths, stdin); i >= 0 && slices.Contains(paths[i+1:], stdin) {
+		return errors.New("standard input can be read only once")
+	}
+	outDirs, err := prepareOut(c.out, paths)
+	if err != nil {
+		return err
+	}
+	stderr, verdict := c.cmd.ErrOrStderr(), check.Valid
+	var entries []reports.Entry
+	for i, path := range paths {
+		entry, err := c.checkOne(path, outDirs[i])
+		entries = append(entries, entry)
+		verdict = withFailure(stderr, check.Worst(verdict, entry.Verdict), err)
+	}
+	if c.out != "" && len(paths) > 1 {
+		verdict = withFailure(stderr, verdict, writeIndex(stderr, c.out, entries))
+	}
+	return cli.Exit(verdict.ExitCode())
+}
+
+// checkOne checks and reports one history within one budget. Its error says
+// that the result could not be shown, and does not change the result.
+func (c *checker) checkOne(path, outDir string) (entry reports.Entry, err error) {
+	ctx, cancel := c.budget.Start(c.cmd.Context())
+	defer cancel()
+	entry = reports.Entry{Path: path, Verdict: check.Error}
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%s: internal error: %v", path, p)
+		}
+	}()
+	report := c.decide(ctx, path)
+	entry = reports.NewEntry(outDir, report)
+	err = c.print(report)
+	if outDir == "" {
+		return entry, err
+	}
+	if failed := reports.Write(ctx, outDir, report); failed != nil {
+		return entry, errors.Join(err, fmt.Errorf("writing the report: %w", failed))
+	}
+	if outDir == c.out {
+		fmt.Fprintln(c.cmd.ErrOrStderr(), "report:", reports.Printable(filepath.Join(outDir, runfolder.ReportFile)))
+	}
+	return entry, err
+}
+
+func (c *checker) decide(ctx context.Context, path string) *reports.Report {
+	run, runErr := readRun(path)
+	opts := c.check
+	if run != nil && opts.Model == "" {
+		opts.Model = run.Settings.Workload
+	}
+	result := check.Result{Anomalies: []check.Anomaly{}}
+	h, err := c.load(ctx, path)
+	switch {
+	case errors.Is(err, check.ErrBudget):
+		result.Verdict, result.Reason = check.Unknown, err.Error()+" while the history was being read"
+	case err != nil:
+		result.Verdict, result.Reason = check.Error, err.Error()
+	default:
+		result = check.Check(ctx, h, opts)
+	}
+	if runErr != nil {
+		// With no word on how the run went, only a violation can be trusted.
+		result = (&runfolder.Run{Failure: runErr.Error()}).Qualify(result)
+	} else if run != nil {
+		result = run.Qualify(result)
+	}
+	result.Path = path
+	report := reports.FromHistory(result, h)
+	report.Command = commandLine(c.cmd, path)
+	if run != nil {
+		report.Run, report.Dir = run, path
+	}
+	return report
+}
+
+func (c *checker) load(ctx context.Context, path string) (*history.History, error) {
+	if path == stdin {
+		return history.Parse(ctx, c.cmd.InOrStdin(), "stdin", c.read)
+	}
+	return history.Load(ctx, path, c.read)
+}
+
+// readRun returns the description of the run in path, or nil if it is no run folder.
+func readRun(path string) (*runfolder.Run, error) {
+	if info, err := os.Stat(path); path == stdin || err != nil || !info.IsDir() {
+		return nil, nil
+	}
+	run, err := runfolder.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return run, err
+}
+
+func (c *checker) print(report *reports.Report) error {
+	if !c.json {
+		reports.Print(c.cmd.OutOrStdout(), report)
+		return nil
+	}
+	// A program reads the JSON, so a person is told here what went wrong.
+	notes := slices.Clip(report.Result.Notices)
+	if report.Result.Verdict == check.Error {
+		notes = append(notes, report.Result.Reason)
+	}
+	for _, note := range notes {
+		warn(c.cmd.ErrOrStderr(), note)
+	}
+	return json.NewEncoder(c.cmd.OutOrStdout()).Encode(report.Result)
+}
+
+// withFailure reports err, if any, and ranks it with the verdict, so that a
+// report that cannot be written never hides a violation.
+func withFailure(stderr io.Writer, verdict check.Verdict, err error) check.Verdict {
+	if err == nil {
+		return verdict
+	}
+	warn(stderr, err.Error())
+	return check.Worst(verdict, check.Error)
+}
+
+func warn(stderr io.Writer, text string) { fmt.Fprintln(stderr, "histcheck:", reports.Printable(text)) }

@@ -1,0 +1,32 @@
+// Histcheck decides whether recorded histories are linearizable, and explains
+// the ones that are not.
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"faultline/internal/cli"
+)
+
+func main() { cli.Main(newRoot()) }
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "histcheck",
+		Short: "Decide whether recorded histories are linearizable",
+		Long: `Histcheck decides whether recorded histories are linearizable, and explains
+the ones that are not.
+
+Exit status:
+  0  valid    linearizable, and at least one operation succeeded
+  1  invalid  a counterexample was found
+  2  unknown  nothing was proved
+  3  error    bad usage or unreadable input
+Over several histories 1 outranks 3, 3 outranks 2, and 2 outranks 0.`,
+		Example: `  histcheck check history.jsonl
+  histcheck check --out report store/latest
+  histcheck triage runs --out index`,
+	}
+	root.AddCommand(newCheck(), newTriage())
+	return root
+}
