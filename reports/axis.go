@@ -99,6 +99,11 @@ type span struct{ From, To float64 }
 
 func (s span) visible() bool { return s.From < 1 && s.To > 0 }
 
+func (r *Report) opWindow(op shown) window {
+	from := r.when(op.Call, op.Start)
+	return window{from, max(from, r.when(op.Return, op.End))}
+}
+
 func (r *Report) opSpan(a axis, op shown) span {
 	s := span{a.place(r.event(op.Call, op.Start)), 1}
 	if settled(op) {

@@ -116,7 +116,7 @@ func (g group) writeMarkdown(b *bytes.Buffer, outDir string) {
 }
 
 // markup matches what Markdown could take for syntax within a line or at its start.
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$@!:]|^[-+=]")
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$@]|^[-+=]")
 
 func markdown(text string) string {
 	text = Printable(text)

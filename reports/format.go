@@ -80,6 +80,19 @@ func (r *Report) moment(t int64, decimals int) string {
 	return fmt.Sprintf("record %d", t)
 }
 
+// period spells a window, or only its start if it has not ended.
+func (r *Report) period(w window, ended bool) string {
+	from, to := r.moment(w.from, 3), r.moment(w.to, 3)
+	switch {
+	case !ended:
+		return "from " + from
+	case from == to:
+		return from
+	default:
+		return strings.TrimSuffix(from, " s") + "-" + strings.TrimPrefix(to, "record ")
+	}
+}
+
 // keyName spells a key without the quotes of JSON.
 func keyName(key history.Value) string { return clip(key.Text(), 60) }
 

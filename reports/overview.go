@@ -79,7 +79,7 @@ func (r *Report) newOverview(violations []violation) *overview {
 	for _, v := range violations {
 		for i, a := range slices.Insert(slices.Clone(v.Others[:min(len(v.Others), overviewMarks)]), 0, v.Anomaly) {
 			if op, found := culprit(a); found {
-				at := max(r.when(op.Call, op.Start), r.when(op.Return, op.End))
+				at := r.opWindow(op).to
 				o.Marks = append(o.Marks, mark{all.span(window{at, at}), v.ID, tip([]string{a.Summary}), i == 0})
 			}
 		}

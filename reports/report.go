@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -23,6 +24,8 @@ type Report struct {
 	Run      *runfolder.Run // nil for an imported history
 	Dir      string         // the run folder, which has the nodes' logs
 	Command  string         // repeats the check, when Run is nil
+
+	epoch int64 // the time that is shown as 0
 }
 
 // FromHistory returns the report on a checked history. h is nil if it could
@@ -33,6 +36,9 @@ func FromHistory(result check.Result, h *history.History) *Report {
 		return r
 	}
 	r.Activity, r.Faults, r.Timed = NewActivity(), h.Faults, h.Timed
+	if len(h.Ops) > 0 && (h.Ops[0].Start < 0 || h.Ops[0].Start > int64(365*24*time.Hour)) {
+		r.epoch = h.Ops[0].Start // these times count from a date, not from the start
+	}
 	for i := range h.Ops {
 		op := &h.Ops[i]
 		start, end := r.when(int(op.Call), op.Start), r.when(int(op.Return), op.End)
@@ -53,9 +59,9 @@ func writes(h *history.History, op *history.Op) bool {
 
 // when places a record on the report's clock, which counts records if the
 // history has no times.
-func (r *Report) when(position int, time int64) int64 {
+func (r *Report) when(position int, at int64) int64 {
 	if r.Timed {
-		return time
+		return at - r.epoch
 	}
 	return int64(position)
 }

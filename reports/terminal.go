@@ -15,6 +15,7 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 
 	"faultline/check"
+	"faultline/history"
 )
 
 const (
@@ -147,10 +148,10 @@ func (r *Report) drawCore(s *screen, a check.Anomaly) {
 		if op.Culprit {
 			notes = strings.TrimSpace(notes + " <- culprit")
 		}
-		rows = append(rows, []string{r.moment(r.when(op.Call, op.Start), 3), "client " + op.Process, op.Node, op.Label, strings.TrimRight(bar, " ") + " " + notes})
+		rows = append(rows, []string{r.period(r.opWindow(op), settled(op)), "client " + op.Process, op.Node, op.Label, strings.TrimRight(bar, " ") + " " + notes})
 	}
 	for _, f := range r.faultsOn(ax, a.Culprit, textFaults) {
-		rows = append(rows, []string{r.moment(r.window(f).from, 3), "nemesis", "", faultName(f), textBar(r.faultSpan(ax, f), width, "~~~")})
+		rows = append(rows, []string{r.period(r.window(f), f.Return != history.Never), "nemesis", "", faultName(f), textBar(r.faultSpan(ax, f), width, "~~~")})
 	}
 	s.WriteByte('\n')
 	s.aligned(rows)

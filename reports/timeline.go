@@ -72,7 +72,7 @@ func (r *Report) newTimeline(a check.Anomaly, ops []shown, room spacing) timelin
 	ax := r.newAxis(ops, room)
 	t := timeline{Clock: r.clock(window{ax[0].time, ax[len(ax)-1].time}), Gaps: r.gaps(ax)}
 	for _, op := range ops {
-		t.Ops = append(t.Ops, lane{"client " + op.Process, r.moment(r.when(op.Call, op.Start), 3), []bar{r.opBar(ax, op)}})
+		t.Ops = append(t.Ops, lane{"client " + op.Process, r.period(r.opWindow(op), settled(op)), []bar{r.opBar(ax, op)}})
 	}
 	for _, link := range a.Proof.Arrows {
 		from := slices.IndexFunc(ops, func(op shown) bool { return op.Call == link.From })
@@ -165,7 +165,7 @@ func faultClass(kind string) string {
 // record says when a record was made and where it is in the history.
 func (r *Report) record(position int, time int64) string {
 	if r.Timed {
-		return fmt.Sprintf("%s (record %d)", r.moment(time, 6), position)
+		return fmt.Sprintf("%s (record %d)", r.moment(r.when(position, time), 6), position)
 	}
 	return r.moment(int64(position), 0)
 }

@@ -73,8 +73,14 @@ func (v *violation) attach(ctx context.Context, outDir string, n int) error {
 	if err := save(outDir, v.CoreFile, core.Bytes()); err != nil {
 		return err
 	}
-	_, _ = ctx, check.Valid
-	return nil
+	// The page is complete without this, so it is left out when time is up or
+	// the core is too large for it.
+	var drawn bytes.Buffer
+	if ctx.Err() != nil || check.Visualize(&drawn, v.Anomaly) != nil {
+		return nil
+	}
+	v.PorcupineFile = fmt.Sprintf("core-%d.html", n)
+	return save(outDir, v.PorcupineFile, drawn.Bytes())
 }
 
 func save(outDir, name string, data []byte) error {

@@ -1,0 +1,229 @@
+package reports
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"faultline/check"
+	"faultline/history"
+	"faultline/runfolder"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func golden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name+".txt")
+	if *update {
+		writeFile(t, path, got)
+	}
+	if want := readFile(t, path); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func everyKind() map[string]*script {
+	return map[string]*script{
+		"stale-read": staleRead(),
+		"lost-write": newScript().ok(1000*ms, "put", `"a"`).ok(1100*ms, "append", `"b"`).fault(1200*ms, 1300*ms, "kill", "", "n1", "n2").
+			ok(1400*ms, "append", `"c"`).ok(1500*ms, "get", `"ac"`).ok(1600*ms, "get", `"ac"`),
+		"aborted-read":     newScript().op(1*ms, 2*ms, history.Fail, "write", "1").ok(3*ms, "read", "1"),
+		"garbage-read":     newScript().ok(1*ms, "write", "1").ok(2*ms, "read", "9"),
+		"future-read":      newScript().ok(1*ms, "read", "1").ok(2*ms, "write", "1"),
+		"duplicate-apply":  newScript().ok(1*ms, "put", `"a"`).op(2*ms, 1002*ms, history.Info, "append", `"b"`).ok(1200*ms, "get", `"abb"`),
+		"conflicting-cas":  newScript().ok(1*ms, "write", "1").op(2*ms, 5*ms, history.OK, "cas", "[1,2]").op(3*ms, 6*ms, history.OK, "cas", "[1,3]"),
+		"non-linearizable": newScript().ok(1*ms, "acquire", "").ok(2*ms, "acquire", ""),
+	}
+}
+
+func TestEachKind(t *testing.T) {
+	for kind, s := range everyKind() {
+		t.Run(kind, func(t *testing.T) {
+			r := s.report(t)
+			if len(r.Result.Anomalies) != 1 || r.Result.Anomalies[0].Kind != kind {
+				t.Fatalf("got %s", printed(r))
+			}
+			golden(t, kind, printed(r))
+			wantExplained(t, r)
+		})
+	}
+}
+
+// wantExplained checks that the terminal, the JSON and the page say the same,
+// and that the core's file is rejected by itself.
+func wantExplained(t *testing.T, r *Report) {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, Write(t.Context(), dir, r))
+	summary := r.Result.Anomalies[0].Summary
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	wantText(t, words(printed(r)), words(summary), "<- culprit")
+	wantText(t, html.UnescapeString(readFile(t, dir, runfolder.ReportFile)), summary, `href="core-1.jsonl"`, `href="core-1.html"`)
+	saved, err := readResult(dir)
+	must(t, err)
+	wantText(t, saved.Anomalies[0].Summary, summary)
+
+	core, err := history.Load(t.Context(), filepath.Join(dir, "core-1.jsonl"), history.Options{})
+	must(t, err)
+	if got := check.Check(t.Context(), core, check.Options{Engine: "porcupine"}); got.Verdict != check.Invalid {
+		t.Errorf("the core alone is %s: %s", got.Verdict, got.Reason)
+	}
+}
+
+func TestPublicHistoriesAreExplained(t *testing.T) {
+	const dir = "../../shared/histories"
+	verdicts, err := os.ReadFile(filepath.Join(dir, "verdicts.tsv"))
+	if err != nil {
+		skipOutsideCI(t, "the public histories are not in "+dir)
+	}
+	for line := range strings.Lines(string(verdicts)) {
+		// A row with more fields needs flags, which the command's tests give it.
+		if row := strings.Fields(line); len(row) == 2 && row[1] == "invalid" {
+			t.Run(row[0], func(t *testing.T) {
+				h, err := history.Load(t.Context(), filepath.Join(dir, row[0]), history.Options{})
+				must(t, err)
+				result := check.Check(t.Context(), h, check.Options{})
+				if result.Verdict != check.Invalid {
+					t.Fatalf("got %s: %s", result.Verdict, result.Reason)
+				}
+				wantExplained(t, FromHistory(result, h))
+			})
+		}
+	}
+}
+
+func TestValidHistoryTakesOneLine(t *testing.T) {
+	got := printed(newScript().ok(1*ms, "write", "1").ok(2*ms, "read", "1").report(t))
+	if want := "history.jsonl: valid (2 operations, register model)\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestValidRun(t *testing.T) {
+	s := newScript().fault(100*ms, 300*ms, "pause", "", "n1").fault(200*ms, 400*ms, "pause", "", "n2").fault(500*ms, 600*ms, "kill", "", "n1")
+	for i := range int64(100) {
+		outcome := history.OK
+		if i >= 50 && i < 60 {
+			outcome = history.Fail
+		}
+		s.op(i*10*ms+ms, i*10*ms+3*ms, outcome, "write", history.Int(i))
+	}
+	r := asRun(t, s.report(t), "last words\n")
+	r.Run.LeftOut = []string{"Faults were aimed at random nodes."}
+	golden(t, "valid-run", printed(r))
+
+	must(t, Write(t.Context(), r.Dir, r))
+	wantText(t, readFile(t, r.Dir, runfolder.ReportFile), "not tried: partition, membership.", "aimed at random nodes", "last words", "loadgen run --seed 7")
+	if _, err := os.Stat(filepath.Join(r.Dir, runfolder.ResultFile)); err == nil {
+		t.Error("the run's own result was written over")
+	}
+}
+
+func TestManyKeysAreGrouped(t *testing.T) {
+	s := newScript()
+	for i := range int64(300) {
+		s.key = history.String(fmt.Sprint("k", i))
+		s.ok(1*ms+i, "write", "1").ok(2*ms+i, "write", "2").ok(3*ms+i, "read", "1").ok(4*ms+i, "read", "2")
+	}
+	r, dir := s.ok(5*ms, "read", "2").report(t), t.TempDir()
+	got := printed(r)
+	wantText(t, got, "299 other keys: k1, k2,", "287 more")
+	if n := strings.Count(got, "<- culprit"); n != 1 {
+		t.Errorf("%d timelines in:\n%s", n, got)
+	}
+	must(t, Write(t.Context(), dir, r))
+	if cores, _ := filepath.Glob(filepath.Join(dir, "core-*.jsonl")); len(cores) != 1 {
+		t.Errorf("cores: %v", cores)
+	}
+}
+
+func TestUnreadHistoryStillGetsAPage(t *testing.T) {
+	r, dir := FromHistory(check.Result{Path: "h", Verdict: check.Error, Reason: "h:3: not JSON"}, nil), t.TempDir()
+	wantText(t, printed(r), "h: error", "h:3: not JSON")
+	must(t, Write(t.Context(), dir, r))
+	wantText(t, readFile(t, dir, runfolder.ReportFile), "h:3: not JSON")
+}
+
+func TestSpentBudgetStillGivesThePageAndTheCore(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	dir := t.TempDir()
+	must(t, Write(ctx, dir, staleRead().report(t)))
+	page := readFile(t, dir, runfolder.ReportFile)
+	wantText(t, page, "core-1.jsonl")
+	if strings.Contains(page, "core-1.html") {
+		t.Error("the page links to a file that was not written")
+	}
+}
+
+func TestOddClocksKeepTheRecordOrder(t *testing.T) {
+	for name, clock := range map[string]func(i int) int64{
+		"none":      func(int) int64 { return 0 },
+		"stuck":     func(int) int64 { return 5 },
+		"backwards": func(i int) int64 { return int64(100-i) * ms },
+		"a date":    func(i int) int64 { return 1_800_000_000_000*ms + int64(i)*ms },
+		"wild":      func(i int) int64 { return int64(i) * 0x3fff_ffff_ffff_fff1 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := staleRead()
+			s.history(t) // puts the records in order
+			for i := range s.records {
+				s.records[i].Time = clock(i)
+			}
+			h, err := history.FromRecords(s.records)
+			must(t, err)
+			r := FromHistory(check.Check(t.Context(), h, check.Options{}), h)
+			wantExplained(t, r)
+			end := 0.0
+			for _, row := range r.newPage().Violations[0].Timelines[0].Ops {
+				b := row.Bars[0]
+				if b.From <= end || b.To-b.From < 0.02 || b.To > 1 {
+					t.Errorf("%s is drawn at %v, after %v", b.Label, b.span, end)
+				}
+				end = b.To
+			}
+		})
+	}
+}
+
+func TestLogsAreCutAroundTheCulprit(t *testing.T) {
+	var log strings.Builder
+	var size int
+	for i := range 20_000 {
+		fmt.Fprintf(&log, "line %d\r\n", i)
+		if i == 9000 {
+			size = log.Len() - 4 // in the middle of a line
+		}
+	}
+	r := asRun(t, staleRead().report(t), log.String())
+	r.Run.LogMarks = []runfolder.LogMark{
+		{Time: 3400 * ms, Node: "n2", Size: 10}, {Time: 3550 * ms, Node: "n1", Size: 20},
+		{Time: 3550 * ms, Node: "n2", Size: int64(size)}, {Time: 3650 * ms, Node: "n2", Size: int64(log.Len())},
+	}
+	got := r.newPage().Logs[0]
+	if !got.Served || !strings.HasPrefix(got.Before, "line 8976\n") || !strings.HasSuffix(got.Before, "\nline 9000") ||
+		!strings.HasPrefix(got.After, "line 9001\n") || !strings.HasSuffix(got.After, "\nline 9010") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTerminalEscapesStayText(t *testing.T) {
+	r := hostileRun(t)
+	var summary strings.Builder
+	PrintSummary(&summary, []Entry{NewEntry(hostile, r), {Dir: hostile, Verdict: check.Error, Summary: hostile}})
+	for _, got := range []string{printed(r), summary.String()} {
+		wantText(t, got, `\x1b[2J\u202e`)
+		if strings.ContainsAny(got, "\x1b\u202e") {
+			t.Errorf("raw escapes in %q", got)
+		}
+	}
+	if got, want := Printable("é 世 '\"\\\n\x9b\u009b"), "é 世 '\"\\\\n\ufffd\\u009b"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
