@@ -44,7 +44,7 @@ type tab struct {
 
 func open(t testing.TB, browser *rod.Browser, width int, path ...string) tab {
 	t.Helper()
-	page := browser.MustPage().Timeout(2 * time.Minute).WithPanic(func(err any) { t.Fatal(err) })
+	page := browser.MustPage().Timeout(time.Minute).WithPanic(func(err any) { t.Fatal(err) })
 	page.MustSetViewport(width, 900, 1, false)
 	// Events come in order, so the last one shows that no error is on its way.
 	const last = "the test is over"
@@ -132,7 +132,7 @@ func testTimeline(t *testing.T, browser *rod.Browser) {
 	p.until(`$(".drawing:not([hidden]) .culprit").offsetWidth < 10 && $(".drawing:not([hidden]) .tick")`)
 
 	p.follow(`a[href="core-1.html"]`, "core-1.html")
-	p.until(`$("svg").textContent.includes("write 58")`)
+	p.until(`$("#canvas").textContent.includes("write 58")`)
 }
 
 func testWholeRun(t *testing.T, browser *rod.Browser) {
