@@ -56,8 +56,8 @@ func TestCommand(t *testing.T) {
 			founder, []string{"sh", "010", "1.10", "yes", "null", "", "$HOME; *", `{"id":2}`},
 		},
 		"lists": {
-			"command: [sh, '{members}', '{others}', '{all}']\npeers: {format: '{id}@{proxy_port}', separator: ;}",
-			founder, []string{"sh", "1@9001;2@9002", "1@9001", "1@9001;2@9002;3@9003"},
+			"command: [sh, '{members}', '{others}', '{all}', '{member_names}']\npeers: {format: '{id}@{proxy_port}', separator: ;}",
+			founder, []string{"sh", "1@9001;2@9002", "1@9001", "1@9001;2@9002;3@9003", "n1;n2"},
 		},
 		"repeated": {
 			"command: [sh, '--peer={all}', -v]\npeers: {format: '{name}', repeat: true}",

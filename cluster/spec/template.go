@@ -15,7 +15,7 @@ var (
 	nodePlaceholders = []string{
 		"name", "id", "dir", "host", "client_addr", "client_port", "peer_addr", "peer_port", "proxy_addr", "proxy_port",
 	}
-	listPlaceholders   = []string{"members", "others", "all"}
+	listPlaceholders   = []string{"members", "others", "all", "member_names"}
 	clientPlaceholders = slices.Concat(nodePlaceholders, []string{"bin", "spec_dir"})
 	serverPlaceholders = slices.Concat(clientPlaceholders, listPlaceholders)
 )
@@ -90,10 +90,15 @@ func (s *spec) values(node cluster.Node, all []cluster.Node) map[string]string {
 
 // expand turns templates into a node's command line.
 func (s *spec) expand(args []template, launch cluster.Launch) []string {
+	var names []string
+	for _, member := range launch.Members {
+		names = append(names, member.Name)
+	}
 	lists := map[string][]string{
-		"members": s.formatPeers(launch.Members, launch.All),
-		"others":  s.formatPeers(without(launch.Members, launch.Node), launch.All),
-		"all":     s.formatPeers(launch.All, launch.All),
+		"members":      s.formatPeers(launch.Members, launch.All),
+		"others":       s.formatPeers(without(launch.Members, launch.Node), launch.All),
+		"all":          s.formatPeers(launch.All, launch.All),
+		"member_names": names,
 	}
 	values := s.values(launch.Node, launch.All)
 	for name, peers := range lists {

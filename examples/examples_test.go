@@ -1,0 +1,75 @@
+package examples_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"faultline/check"
+	"faultline/cluster"
+	"faultline/cluster/spec"
+	"faultline/internal/runtest"
+	"faultline/nemesis"
+)
+
+func build(t *testing.T, dir, out, packages string) {
+	t.Helper()
+	if output, err := exec.Command("go", "build", "-C", dir, "-o", out, packages).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+}
+
+func load(t *testing.T, path, bin string) cluster.System {
+	t.Helper()
+	sys, err := spec.Load(path, bin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sys
+}
+
+func TestExamples(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("hashicorp-raft")); err != nil {
+		t.Fatal(err)
+	}
+	build(t, dir, "bin/", "./...")
+	ownLoadgen := filepath.Join(dir, "go-system")
+	build(t, ".", ownLoadgen, "./go-system")
+
+	t.Run("hashicorp-raft is valid", func(t *testing.T) {
+		t.Parallel()
+		runtest.Run(t, load(t, filepath.Join(dir, "spec.yaml"), ""), check.Valid, 5*time.Second, nemesis.Kinds...)
+	})
+	t.Run("its local reads are caught", func(t *testing.T) {
+		t.Parallel()
+		runtest.Run(t, load(t, filepath.Join(dir, "local-reads.yaml"), ""), check.Invalid, time.Minute)
+	})
+	t.Run("go-system runs its own system by default", func(t *testing.T) {
+		t.Parallel()
+		run := filepath.Join(dir, "run")
+		cmd := exec.Command(ownLoadgen, "run", "--faults=none", "--duration=2s", "--rate=600", "--out", run)
+		cmd.Env = append(os.Environ(), "KV_SERVER="+filepath.Join(dir, "bin", "server"))
+		output, err := cmd.CombinedOutput()
+		// On a starved machine too little traffic is the one other true answer.
+		if err != nil && (cmd.ProcessState.ExitCode() != check.Unknown.ExitCode() || !strings.Contains(string(output), "only ")) {
+			t.Fatalf("%v: %s", err, output)
+		}
+		if settings, err := os.ReadFile(filepath.Join(run, "run.json")); !strings.Contains(string(settings), `"system":"mine"`) {
+			t.Errorf("run.json: %s, %v", settings, err)
+		}
+	})
+	t.Run("a spec drives the HTTP API", func(t *testing.T) {
+		t.Parallel()
+		runtest.Run(t, load(t, "raftkv.yaml", ownLoadgen), check.Valid, 2*time.Second, nemesis.Membership)
+	})
+}
+
+func TestEtcdSpec(t *testing.T) {
+	t.Parallel()
+	runtest.Run(t, load(t, "etcd.yaml", runtest.Etcd(t)), check.Valid, 2*time.Second, nemesis.Membership)
+}

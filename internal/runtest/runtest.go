@@ -1,0 +1,52 @@
+// Package runtest helps the tests that put real servers through a run.
+package runtest
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"faultline/check"
+	"faultline/cluster"
+	"faultline/reports"
+	"faultline/testbed"
+)
+
+// Etcd returns $ETCD_BIN, or etcd from PATH. Without one the test is skipped,
+// or fails if it runs in CI or named a binary.
+func Etcd(t testing.TB) string {
+	t.Helper()
+	bin, err := exec.LookPath(cmp.Or(os.Getenv("ETCD_BIN"), "etcd"))
+	switch {
+	case err != nil && os.Getenv("CI")+os.Getenv("ETCD_BIN") != "":
+		t.Fatalf("this test needs etcd: %v", err)
+	case err != nil:
+		t.Skip("no etcd: install one, or run `make etcd` and set ETCD_BIN")
+	}
+	return bin
+}
+
+// Run does a light run with these faults, or all if none is named, and requires
+// a verdict. A starved machine may get too little done for any, so an unknown
+// run is repeated, for longer.
+func Run(t *testing.T, system cluster.System, want check.Verdict, duration time.Duration, faults ...string) *reports.Report {
+	t.Helper()
+	settings := testbed.Defaults()
+	settings.Clients, settings.Rate, settings.Seed, settings.Faults = 9, 600, 1, faults
+	for attempt := 1; ; attempt++ {
+		settings.Duration.Duration = duration
+		report, err := testbed.Run(t.Context(), testbed.Options{System: system, Settings: settings, Dir: t.TempDir(), Patience: time.Minute})
+		switch {
+		case err != nil:
+			t.Fatal(err)
+		case report.Result.Verdict == want:
+			return report
+		case report.Result.Verdict != check.Unknown || attempt == 3:
+			t.Fatalf("want %s, got %+v", want, report.Result)
+		}
+		t.Logf("unknown after %v: %s", duration, report.Result.Reason)
+		duration *= 3
+	}
+}
