@@ -129,14 +129,9 @@ func (b *Builder) setArg(op *Op, r *Record) error {
 		}
 		op.From, arg = s.intern(from), to
 	case Txn:
-		steps, err := b.txnSteps(arg)
-		if err != nil {
+		if err := b.invokeTxn(op, arg); err != nil {
 			return err
 		}
-		if b.h.Txns == nil {
-			b.h.Txns = map[int32][]TxnStep{}
-		}
-		b.h.Txns[op.Call] = steps
 	}
 	op.Arg = s.intern(arg)
 	return nil
@@ -155,7 +150,7 @@ func (b *Builder) complete(r *Record) error {
 		return fmt.Errorf("process %s completes an operation that it has not invoked", r.Process.brief())
 	}
 	op := &b.h.Ops[i]
-	if f := s.values[op.F]; f.Text() != r.F {
+	if f := s.values[op.F]; f.Text() != r.F && (r.F != "txn" || !strings.HasPrefix(f.Text(), otherTxn)) {
 		return fmt.Errorf("process %s invoked %s, but completes %s", r.Process.brief(), f.brief(), String(r.F).brief())
 	}
 	if op.Key == Absent && observes(op.F) {

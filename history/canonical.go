@@ -30,7 +30,7 @@ func canonical(text string, depth int) (Value, error) {
 	case 'n', 't', 'f':
 		return Value(text), nil
 	case '"':
-		if isPlain(inside(text)) || !strings.Contains(text, `\`) && utf8.ValidString(text) {
+		if len(text) < 16 && isPlain(inside(text)) || !strings.Contains(text, `\`) && utf8.ValidString(text) {
 			return Value(text), nil
 		}
 		s, err := jsontext.AppendUnquote(nil, text)

@@ -78,14 +78,7 @@ func (p *faultPairer) addNumbered(r *Record) {
 // addStep takes a step that has only its words to say what it does.
 func (p *faultPairer) addStep(first, last *Record) {
 	if kind, heals := p.heals(first.F); heals {
-		for open, faults := range p.open {
-			if kind == open || kind == anyKind {
-				for _, i := range faults {
-					p.finish(i, last)
-				}
-				delete(p.open, open)
-			}
-		}
+		p.heal(kind, last)
 		return
 	}
 	kind, lasts := kindOf(first.F), true
@@ -107,6 +100,19 @@ func (p *faultPairer) addStep(first, last *Record) {
 		p.open[kind] = append(p.open[kind], i)
 	} else {
 		p.finish(i, last)
+	}
+}
+
+func (p *faultPairer) heal(kind string, r *Record) {
+	kinds := []string{kind}
+	if kind == anyKind {
+		kinds = slices.Collect(maps.Keys(p.open))
+	}
+	for _, kind := range kinds {
+		for _, i := range p.open[kind] {
+			p.finish(i, r)
+		}
+		delete(p.open, kind)
 	}
 }
 

@@ -67,7 +67,7 @@ type entry struct {
 	line   int // where it starts, from 1
 
 	prefixed bool // it is a log line, so other lines may stand around it
-	noise    bool // it is no record at all, but some other line of text
+	noise    bool // it is no record at all, but some other line of text, which Detail holds
 	unsure   bool // it ends the file, and its value may have been cut short
 }
 

@@ -59,7 +59,8 @@ type Fault struct {
 type History struct {
 	Ops []Op // in order of invocation
 	// Txns holds each txn's steps under its Call: the completion's steps if it
-	// is ok, else the invocation's.
+	// is ok, else the invocation's. They are all reads and writes: a txn with
+	// another step has a name of its own, such as "txn:append".
 	Txns    map[int32][]TxnStep
 	Faults  []Fault
 	Records int      // how many records there are, fault events included

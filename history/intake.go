@@ -26,9 +26,10 @@ type intake struct {
 	keyed, unkeyed      int
 	bareRead, validRead int // an ok read without a value, and with one
 	strayFound          int // "found": null on an invocation
-	backwards, noise    int
+	backwards           int // an index below the one before
 
-	strict bool // the next line of text must be a record
+	strict     bool  // the next line of text must be a record
+	notHistory error // about the first line of text that is no record
 }
 
 func newIntake(name string, opts Options) *intake {
@@ -87,10 +88,7 @@ func (in *intake) reserve(n int) {
 
 func (in *intake) take(ctx context.Context, e *entry) error {
 	if e.noise {
-		if in.noise = cmp.Or(in.noise, e.line); in.strict {
-			return in.errorAt(e.line, errors.New("the line is not a process, a type, an f and a value"))
-		}
-		return nil
+		return in.takeNoise(e)
 	}
 	// The text of an error may run over several lines.
 	in.strict = !e.prefixed && e.Error == ""
@@ -112,6 +110,17 @@ func (in *intake) take(ctx context.Context, e *entry) error {
 		return err
 	}
 	return in.add(e)
+}
+
+func (in *intake) takeNoise(e *entry) error {
+	if in.strict {
+		return in.errorAt(e.line, notOperation(e.Detail))
+	}
+	if in.notHistory == nil {
+		in.notHistory = in.errorAt(e.line, fmt.Errorf("not a history: %q starts no JSON Lines, JSON array or EDN, and no line is one of Jepsen's operations",
+			shorten(e.Detail, 40)))
+	}
+	return nil
 }
 
 // release adds the entries that waited to learn whether values are tuples.
@@ -214,8 +223,8 @@ func (in *intake) finish(ctx context.Context) (*History, error) {
 		return nil, err
 	}
 	h := in.builder.finish()
-	if in.position == 0 && in.noise != 0 {
-		return nil, in.errorAt(in.noise, errors.New("not a history: expected JSON Lines, a JSON array, EDN, or Jepsen's text or log lines"))
+	if in.position == 0 && in.notHistory != nil {
+		return nil, in.notHistory
 	}
 	if in.bareRead != 0 && in.validRead == 0 && slices.ContainsFunc(h.Ops, isWrite) {
 		return nil, in.errorAt(in.bareRead, errors.New(`no ok read has a value; put what it returned in "value", with null for nothing`))

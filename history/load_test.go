@@ -183,7 +183,7 @@ func TestDamage(t *testing.T) {
 		{line(sampleEDN, 6, `{:process 1 :type}`), "h:6: the map has no value"},
 		{line(sampleEDN, 6, `{:process 1 :value 1x}`), "h:6: value: bad EDN"},
 		{line(sampleEDN, 6, `{:process 1 :value {1 `+strings.Repeat("#a ", 20_000)+`2}}`), "h:6: value: a value has more than"},
-		{line(sampleText, 4, "0\t:o"), "h:4: the line is not"},
+		{line(sampleText, 4, "0\t:o"), `h:4: "0\t:o" is not a process`},
 		{line(sampleText, 4, "0\t:ok\t:write"), "h:4: the line has no value"},
 		{"INFO jepsen.util - 0 :invo\n", "h:1: \"0 :invo\" is not"},
 		{"\nhello\n", "h:2: not a history"},

@@ -61,6 +61,7 @@ func TestMeaning(t *testing.T) {
 
 		{name: "txn", steps: "0 invoke txn [[:r :x nil] [:write :y 1]]; 0 ok txn [[:r :x 2] [:write :y 1]]", want: `0-1 p0 ok txn (read "x" 2) (write "y" 1)`},
 		{name: "txn in a tuple", steps: "0 invoke txn [7 [[:write :y 1]]]", want: `0--1 p0 info txn (write [7,"y"] 1)`},
+		{name: "txn with other steps", steps: "0 invoke txn [[:append 1 2]]; 0 ok txn [[:append 1 2]]", want: `0-1 p0 ok txn:append [["append",1,2]] →[["append",1,2]]`},
 		{name: "txn without results", steps: "0 invoke txn [[:read :x nil]]; 0 ok txn", want: "must be a list"},
 		{name: "txn that changes", steps: "0 invoke txn [[:read :x nil]]; 0 ok txn [[:read :y 1]]", want: "completes other steps"},
 

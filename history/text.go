@@ -17,8 +17,9 @@ func (textDecoder) decode(data []byte, e *entry) error {
 	rest, prefixed, found := findOperation(line, &fs)
 	if e.prefixed, e.noise = prefixed, !found; !found {
 		if _, message, _ := strings.Cut(line, "jepsen.util - "); message != "" && isDigit(message[0]) {
-			return fmt.Errorf("%q is not a process, a type, an f and a value", shorten(message, 40))
+			return notOperation(message)
 		}
+		e.Detail = line
 		return nil
 	}
 	var err error
@@ -42,6 +43,10 @@ func (textDecoder) decode(data []byte, e *entry) error {
 		return fmt.Errorf("%q follows the value", shorten(e.Error, 40))
 	}
 	return nil
+}
+
+func notOperation(line string) error {
+	return fmt.Errorf("%q is not a process, a type, an f and a value", shorten(line, 40))
 }
 
 // findOperation finds a process and a type at the start of line or after a

@@ -32,6 +32,26 @@ func (b *Builder) txnSteps(v Value) ([]TxnStep, error) {
 	return steps, nil
 }
 
+// otherTxn starts the name of a txn that does more than read and write, such
+// as "txn:append". No built-in model has that name, so none misjudges it.
+const otherTxn = "txn:"
+
+func (b *Builder) invokeTxn(op *Op, v Value) error {
+	steps, err := b.txnSteps(v)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(steps, func(s TxnStep) bool { return s.F != Read && s.F != Write }); i >= 0 {
+		op.F = b.h.symbols.internText(otherTxn + b.h.Value(steps[i].F).Text())
+		return nil
+	}
+	if b.h.Txns == nil {
+		b.h.Txns = map[int32][]TxnStep{}
+	}
+	b.h.Txns[op.Call] = steps
+	return nil
+}
+
 // completeTxn takes the results of an ok txn's reads from its completion.
 func (b *Builder) completeTxn(op *Op, r *Record) error {
 	sent := b.h.Txns[op.Call]

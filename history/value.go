@@ -36,13 +36,19 @@ func List(vs ...Value) Value {
 	return Value(b.String())
 }
 
-// ValueOf returns the Value of anything that encoding/json can marshal.
+// ValueOf returns the Value of anything that encoding/json can marshal. Bytes
+// are taken as a string, since a store returns as bytes what was put as one.
 func ValueOf(x any) (Value, error) {
 	switch x := x.(type) {
 	case Value:
 		return x, nil
 	case string:
 		return String(x), nil
+	case []byte:
+		if x == nil {
+			return Null, nil
+		}
+		return String(string(x)), nil
 	case int:
 		return Int(x), nil
 	}

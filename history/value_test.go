@@ -61,6 +61,9 @@ func TestValueHelpers(t *testing.T) {
 	if v, err := ValueOf(map[string]any{"b": "<", "a": []float64{1}}); v != `{"a":[1],"b":"<"}` || err != nil {
 		t.Errorf("ValueOf = %s, %v", v, err)
 	}
+	if v, _ := ValueOf([]byte("a")); v != String("a") {
+		t.Errorf("ValueOf(bytes) = %s", v)
+	}
 	var fields struct{ A, B Value }
 	if err := json.Unmarshal([]byte(`{"A":[1.0, 2]}`), &fields); err != nil {
 		t.Fatal(err)

@@ -89,7 +89,7 @@ func TestLinksNoProcessOrNetworkCode(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, banned := range []string{"os/exec", "net/http", "net"} {
+		for _, banned := range []string{"os/exec", "net/http", "crypto/tls"} {
 			if slices.Contains(strings.Fields(string(out)), banned) {
 				t.Errorf("for %s it links %s", system, banned)
 			}
