@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"faultline/check/internal/propose"
@@ -24,23 +25,41 @@ type shrinker struct {
 	size int
 }
 
+// smallEnough is the size of a core that no second approach is worth trying on.
+const smallEnough = 5
+
 // shrink returns a core of p, which is known to have no order or only suspected.
+// It starts from the pinned operations alone, and then from a window of p.
 func (s *shrinker) shrink(p trusted.Problem, known bool) (trusted.Problem, bool) {
-	s.size = 2*len(p.Ops()) + p.Count + 1 // more than any weakening has
+	const nothing = math.MaxInt
+	s.size = nothing
 	alone := p.Relax(func(op *models.Op) bool { return !s.isPinned(op) }).Prune()
-	if found := s.try(alone); !s.tryStart(alone, s.firstPin()) && !found && !s.window(p) {
-		if !known {
-			return p, false
-		}
+	if found := s.try(alone); s.tryStart(alone, s.firstPin()) || found {
+		s.reduce()
+	}
+	if s.size <= smallEnough {
+		return s.best, true
+	}
+	first, size := s.best, s.size
+	if s.size = nothing; s.window(p) {
+		s.reduce()
+	} else if known && size == nothing {
 		s.best = p.Prune()
 		s.size = len(s.best.Ops())
+		s.reduce()
 	}
+	if size < s.size {
+		return first, true
+	}
+	return s.best, s.size != nothing
+}
+
+func (s *shrinker) reduce() {
 	for before := s.size + 1; s.size < before; {
 		before = s.size
 		s.relax()
 		s.window(s.best)
 	}
-	return s.best, true
 }
 
 func (s *shrinker) isPinned(op *models.Op) bool {

@@ -7,11 +7,11 @@ import (
 	"faultline/models"
 )
 
-// A weakening of a linearizable problem is linearizable, so a weakening that
-// Porcupine rejects proves a violation. Each one here keeps a subsequence of
-// any valid order valid, with every operation at its old point. That is why
-// they compose in any order, and why Since may go by the recorded Return of an
-// operation that has since been made optional.
+// If a history is linearizable then so is whatever these weakenings make of it,
+// so a weakening that Porcupine rejects proves a violation. Each one keeps a
+// subsequence of the history's valid order valid, with every operation at its
+// old point. That is why they compose in any order, and why Since may go by the
+// recorded Return of an operation that has been made optional.
 
 // Cut ends the problem after a position. Operations still open become optional.
 func (p Problem) Cut(position int32) Problem {
@@ -113,26 +113,17 @@ func (p Problem) Seen() (seen, appended []bool) {
 }
 
 // Spelled returns the operations with a wildcard start spelled out: for each
-// key, concurrent writes of every value that matters, which finish before all
-// else. Any other start is no better than one of these.
+// key, concurrent writes of its possible starts, which finish before all else.
 func (p Problem) Spelled() []models.Op {
 	if !p.wildcard {
 		return p.ops
 	}
-	seen, _ := p.Seen()
-	first := p.first()
 	starts := make([][]models.Value, len(p.Initial))
 	count := 0
-	for i, matters := range seen {
-		v := models.Value(i)
-		// The problem may as well start just before its first operation, in the
-		// state that this one sees, or in any state if it overwrites.
-		if first != nil && (first.Sees() && p.Key(first.From) == p.Key(v) && v != first.From ||
-			first.Kind == models.Write && p.Key(first.To) == p.Key(v)) {
-			continue
-		}
-		if matters {
-			starts[p.Key(v)] = append(starts[p.Key(v)], v)
+	for v, possible := range p.starts() {
+		if possible {
+			key := p.Key(models.Value(v))
+			starts[key] = append(starts[key], models.Value(v))
 			count++
 		}
 	}
@@ -149,20 +140,46 @@ func (p Problem) Spelled() []models.Op {
 	return append(ops, p.ops...)
 }
 
-// first returns the certain operation that finishes before any other begins,
-// if there is one.
-func (p Problem) first() *models.Op {
-	var first *models.Op
+// starts says which starting values are worth trying. One that does not matter
+// is no better than any other.
+//
+// On a single key, optional operations at the head of an order can be counted
+// into the start. The order then opens with a certain operation that no other
+// precedes, and a start matters only if it suits one of those.
+func (p Problem) starts() []bool {
+	seen, _ := p.Seen()
+	if p.Keys != nil {
+		return seen
+	}
+	starts, opens := make([]bool, p.Count), make([]bool, p.Count)
+	firstReturn := int32(Forever)
+	var last *models.Op
 	for i := range p.ops {
-		switch op := &p.ops[i]; {
-		case op.Maybe:
-		case first == nil:
-			first = op
-		case first.Return < op.Call:
-			return first
-		default:
-			return nil
+		op := &p.ops[i]
+		if op.Maybe {
+			continue
+		}
+		firstReturn = min(firstReturn, op.Return)
+		if op.Call < firstReturn && op.Sees() {
+			starts[op.From] = true
+		} else if op.Call < firstReturn && op.Kind == models.Append {
+			if p.Text[op.To] == "" {
+				return seen
+			}
+			opens[op.To] = true
+		}
+		if op.Sees() && (last == nil || op.Return > last.Return) {
+			last = op
 		}
 	}
-	return first
+	for v := range seen {
+		for _, s := range p.Splits(models.Value(v)) {
+			starts[s.Prefix] = starts[s.Prefix] || seen[v] && opens[s.Token]
+		}
+	}
+	// One more does no harm, and keeps the last value seen from looking like garbage.
+	if last != nil {
+		starts[last.From] = true
+	}
+	return starts
 }

@@ -1,0 +1,172 @@
+package propose
+
+import (
+	"slices"
+	"strings"
+
+	"faultline/check/internal/trusted"
+	"faultline/models"
+)
+
+// move places one item.
+type move struct {
+	item   int32
+	class  int32 // the class that it is drawn from, or none
+	hidden bool  // it goes just before the cover
+}
+
+// moves appends what is worth trying among the pending items, likeliest first.
+//
+// The item with the earliest deadline is due. Another goes before it only if
+// that cannot be made up for later. A write that only reads see can wait,
+// because it can still be slipped in before the cover. Among items that do the
+// same, the earliest deadline goes first.
+func (s *search) moves(out []move) []move {
+	if s.Keys != nil {
+		return s.txnMoves(out)
+	}
+	first, now := len(out), s.now()
+	s.links = s.links[:0]
+	for _, i := range s.pending {
+		if it := &s.items[i]; !it.readOnly() && !it.blind() {
+			s.links = append(s.links, i)
+		}
+	}
+	// A chain that is complete goes now, while its place is still free.
+	ripe := func(v models.Value) bool { return s.makers[v] > 1 || s.closes[v] < now }
+	out = s.chainMoves(out, first, ripe)
+	out = s.dueMoves(out, first)
+	return s.chainMoves(out, first, func(models.Value) bool { return true })
+}
+
+func (s *search) add(out []move, first int, i int32, hidden bool) []move {
+	it := &s.items[i]
+	for _, m := range out[first:] {
+		if other := &s.items[m.item]; m.hidden == hidden && other.token == it.token &&
+			slices.Equal(other.sets, it.sets) && slices.Equal(other.sees, it.sees) {
+			return out
+		}
+	}
+	return append(out, move{i, none, hidden})
+}
+
+// next returns the value that a cas or an append leads to from v, if it can
+// run there and is of any use.
+func (s *search) next(v models.Value, it *item) (models.Value, bool) {
+	if it.token != none {
+		to, ok := s.edges[edge{v, it.token}]
+		return to, ok && s.seenSoon(to)
+	}
+	return it.sets[0], it.sees[0] == v
+}
+
+// seenSoon reports whether anything could see v, or a string that starts with
+// it, before a write that has yet to be called must have replaced it.
+func (s *search) seenSoon(v models.Value) bool {
+	const farthest = 256 // beyond this many items, assume so
+	sees := func(i int32) bool {
+		it := &s.items[i]
+		return len(it.sees) > 0 && strings.HasPrefix(s.Text[it.sees[0]], s.Text[v])
+	}
+	replaced := int32(trusted.Forever)
+	for n, i := range s.calls[s.called:] {
+		it := &s.items[i]
+		if it.call > replaced {
+			break
+		}
+		if n == farthest || sees(i) {
+			return true
+		}
+		if it.blind() {
+			replaced = min(replaced, it.deadline)
+		}
+	}
+	return slices.ContainsFunc(s.pending, sees) ||
+		slices.ContainsFunc(s.pool, func(c class) bool { return sees(c.members[0]) && s.atHand(c, 1) })
+}
+
+// chainMoves appends the cas and appends that can run, and the writes that
+// would let one run.
+func (s *search) chainMoves(out []move, first int, good func(models.Value) bool) []move {
+	for _, i := range s.links {
+		if to, ok := s.next(s.state[0], &s.items[i]); ok && good(to) {
+			out = s.add(out, first, i, false)
+		}
+	}
+	if len(s.links) == 0 {
+		return out
+	}
+	for _, i := range s.pending {
+		if it := &s.items[i]; it.blind() && good(it.sets[0]) && s.leadsOn(it.sets[0], good) {
+			out = s.add(out, first, i, false)
+		}
+	}
+	return out
+}
+
+func (s *search) leadsOn(v models.Value, good func(models.Value) bool) bool {
+	for _, i := range s.links {
+		if to, ok := s.next(v, &s.items[i]); ok && good(to) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *search) dueMoves(out []move, first int) []move {
+	due := &s.items[s.pending[0]]
+	if !due.readOnly() {
+		if s.applicable(due) {
+			out = s.add(out, first, s.pending[0], false)
+		}
+		if len(due.sees) == 0 && s.covered(due) {
+			out = s.add(out, first, s.pending[0], true)
+		}
+		return out
+	}
+	for _, i := range s.pending {
+		if it := &s.items[i]; it.blind() && it.sets[0] == due.sees[0] {
+			out = s.add(out, first, i, false)
+			if s.covered(it) && s.covered(due) {
+				return s.add(out, first, i, true)
+			}
+		}
+	}
+	return out
+}
+
+// txnMoves leaves out the items that share no key with the due one, even by way
+// of others: those commute with everything that has to happen now.
+func (s *search) txnMoves(out []move) []move {
+	first := len(out)
+	s.stamp++
+	s.touch(&s.items[s.pending[0]])
+	s.links = append(s.links[:0], s.pending...)
+	for grew := true; grew; {
+		before := len(s.links)
+		s.links = slices.DeleteFunc(s.links, func(i int32) bool {
+			it := &s.items[i]
+			if !slices.ContainsFunc(it.sees, s.touched) && !slices.ContainsFunc(it.sets, s.touched) {
+				return false
+			}
+			s.touch(it)
+			if s.applicable(it) {
+				out = s.add(out, first, i, false)
+			}
+			return true
+		})
+		grew = len(s.links) < before
+	}
+	return out
+}
+
+func (s *search) touch(it *item) {
+	for _, v := range it.sees {
+		s.stamps[s.key(v)] = s.stamp
+	}
+	for _, v := range it.sets {
+		s.stamps[s.key(v)] = s.stamp
+	}
+}
+
+func (s *search) touched(v models.Value) bool { return s.stamps[s.key(v)] == s.stamp }

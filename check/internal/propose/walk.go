@@ -1,0 +1,279 @@
+package propose
+
+import (
+	"cmp"
+	"slices"
+
+	"faultline/models"
+)
+
+// walk is a partial order of a layout's items, which can be extended and undone.
+//
+// Time stands just before the earliest deadline of an item not yet placed. The
+// items that have been called by then and are not placed are pending.
+type walk struct {
+	*layout
+	place
+	state   []models.Value // by key
+	pending []int32        // by deadline
+	trail   []change
+	blamed  models.Value // the last value that a move would have lost for good
+}
+
+// place is the part of a walk that is undone by copying.
+type place struct {
+	called int32  // how many of calls have been admitted
+	hash   uint64 // of the state and the pending items
+	spent
+	// The cover is the latest blind write. Whatever is slipped in just before it
+	// leaves no trace in the state.
+	coverTime int32
+}
+
+// spent sums up what has been drawn from the pool.
+type spent struct {
+	draws int32
+	which uint32 // a hash
+}
+
+// change is a step that can be undone.
+type change struct {
+	kind changeKind
+	item int32
+}
+
+type changeKind uint8
+
+const (
+	admitted changeKind = iota
+	placed
+	slipped     // placed just before the cover
+	drawn       // item is a class
+	overwritten // item is the old value
+)
+
+// mix is the finalizer of SplitMix64.
+func mix(kind changeKind, n int32) uint64 {
+	x := (uint64(kind+1)<<32 | uint64(uint32(n))) * 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func (w *walk) now() int32 { return w.items[w.pending[0]].deadline }
+
+func (w *walk) required(i int32) bool { return int(i) < len(w.calls) }
+
+func (w *walk) key(v models.Value) int32 {
+	if v == w.junk {
+		return 0
+	}
+	return w.Key(v)
+}
+
+func (w *walk) applicable(it *item) bool {
+	for _, v := range it.sees {
+		if w.state[w.key(v)] != v {
+			return false
+		}
+	}
+	return true
+}
+
+// settle lets time pass as far as it can. A read that fits the state is placed
+// at once, which never hurts.
+func (w *walk) settle() {
+	for n := len(w.pending) - 1; n >= 0; n-- {
+		if it := &w.items[w.pending[n]]; it.readOnly() && w.applicable(it) {
+			w.put(w.pending[n], placed)
+		}
+	}
+	for int(w.called) < len(w.calls) {
+		i := w.calls[w.called]
+		it := &w.items[i]
+		if len(w.pending) > 0 && it.call > w.now() {
+			return
+		}
+		w.called++
+		w.enter(i)
+		w.hash += mix(admitted, i)
+		w.trail = append(w.trail, change{kind: admitted, item: i})
+		if it.readOnly() && w.applicable(it) {
+			w.put(i, placed)
+		}
+	}
+}
+
+func (w *walk) enter(i int32) {
+	n, _ := slices.BinarySearch(w.pending, i)
+	w.pending = slices.Insert(w.pending, n, i)
+}
+
+func (w *walk) leave(i int32) {
+	n, _ := slices.BinarySearch(w.pending, i)
+	w.pending = slices.Delete(w.pending, n, n+1)
+}
+
+func (w *walk) tally(i, by int32) {
+	for _, v := range w.items[i].sets {
+		w.makers[v] += by
+	}
+	if w.required(i) {
+		for _, v := range w.items[i].sees {
+			w.wanted[v] += by
+		}
+	}
+}
+
+func (w *walk) put(i int32, how changeKind) {
+	if w.required(i) {
+		w.leave(i)
+		w.hash -= mix(admitted, i)
+	}
+	w.tally(i, -1)
+	w.trail = append(w.trail, change{how, i})
+}
+
+// take makes a move, and reports whether the walk can still succeed.
+func (w *walk) take(m move) bool {
+	it, now := &w.items[m.item], w.now()
+	if m.class != none {
+		w.pool[m.class].used++
+		w.draws, w.which = w.draws+1, w.which+uint32(mix(drawn, m.class))
+		w.trail = append(w.trail, change{kind: drawn, item: m.class})
+	}
+	if m.hidden {
+		return w.hide(m.item)
+	}
+	if w.Keys == nil && it.blind() {
+		w.coverTime = now
+	}
+	w.put(m.item, placed)
+	if it.token != none {
+		return w.set(w.appended(w.state[0], it.token))
+	}
+	for _, v := range it.sets {
+		if !w.set(v) || w.Keys != nil && w.interrupted(v) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walk) appended(to, token models.Value) models.Value {
+	if v, ok := w.edges[edge{to, token}]; ok {
+		return v
+	}
+	return w.junk
+}
+
+// hide slips an item in before the cover, with the reads that can see it there.
+func (w *walk) hide(i int32) bool {
+	w.put(i, slipped)
+	if w.items[i].token != none {
+		return true
+	}
+	v := w.items[i].sets[0]
+	for n := len(w.pending) - 1; n >= 0; n-- {
+		if r := &w.items[w.pending[n]]; r.readOnly() && r.sees[0] == v && w.covered(r) {
+			w.put(w.pending[n], slipped)
+		}
+	}
+	return !w.lost(v)
+}
+
+func (w *walk) covered(it *item) bool { return it.call < w.coverTime }
+
+func (w *walk) set(v models.Value) bool {
+	key := w.key(v)
+	old := w.state[key]
+	w.trail = append(w.trail, change{overwritten, int32(old)})
+	w.hash += mix(overwritten, int32(v)) - mix(overwritten, int32(old))
+	w.state[key] = v
+	return !w.lost(old)
+}
+
+// lost reports whether an item still needs v, and nothing can bring it back.
+func (w *walk) lost(v models.Value) bool {
+	if w.wanted[v] == 0 || w.makers[v] > 0 || w.state[w.key(v)] == v {
+		return false
+	}
+	w.blamed = v
+	return true
+}
+
+// interrupted reports whether v, which cannot come back, must stay on its key
+// past the deadline of a pending item that needs the key to hold something else.
+func (w *walk) interrupted(v models.Value) bool {
+	if w.makers[v] > 0 {
+		return false
+	}
+	other := func(u models.Value) bool { return u != v && w.key(u) == w.key(v) }
+	for _, i := range w.pending {
+		it := &w.items[i]
+		if it.deadline > w.closes[v] {
+			break
+		}
+		if slices.ContainsFunc(it.sets, other) || slices.ContainsFunc(it.sees, other) {
+			w.blamed = v
+			return true
+		}
+	}
+	return false
+}
+
+// undo goes back to a place, where the trail had the given length.
+func (w *walk) undo(to place, length int) {
+	for _, c := range slices.Backward(w.trail[length:]) {
+		switch c.kind {
+		case admitted:
+			w.leave(c.item)
+		case placed, slipped:
+			w.tally(c.item, 1)
+			if w.required(c.item) {
+				w.enter(c.item)
+			}
+		case drawn:
+			w.pool[c.item].used--
+		case overwritten:
+			w.state[w.key(models.Value(c.item))] = models.Value(c.item)
+		}
+	}
+	w.place, w.trail = to, w.trail[:length]
+}
+
+// fingerprint is equal for walks that differ only in what they have spent. A
+// collision can only cost an order that Porcupine would then have to find by itself.
+func (w *walk) fingerprint() uint64 {
+	covered := int32(0)
+	for _, i := range w.pending {
+		if w.covered(&w.items[i]) {
+			covered++
+		}
+	}
+	if w.Keys == nil {
+		optional, _ := slices.BinarySearchFunc(w.items[len(w.calls):], w.coverTime, func(it item, at int32) int { return cmp.Compare(it.call, at) })
+		covered += int32(optional) << 12
+	}
+	return w.hash + mix(placed, w.called) + mix(drawn, covered)
+}
+
+// order returns the placed operations.
+func (w *walk) order() []int32 {
+	order := make([]int32, 0, len(w.items))
+	var since []int32 // the cover and what follows it, which wait for what hides before them
+	for _, c := range w.trail {
+		if c.kind != placed && c.kind != slipped {
+			continue
+		}
+		switch it := &w.items[c.item]; {
+		case c.kind == slipped:
+			order = append(order, it.index)
+		case w.Keys == nil && it.blind():
+			order, since = append(order, since...), append(since[:0], it.index)
+		default:
+			since = append(since, it.index)
+		}
+	}
+	return append(order, since...)
+}

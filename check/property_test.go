@@ -1,0 +1,281 @@
+package check
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"faultline/check/internal/propose"
+	"faultline/check/internal/trusted"
+	"faultline/history"
+	"faultline/internal/sim"
+	"faultline/models"
+)
+
+var (
+	cases     = flag.Uint64("cases", 6000, "how many random histories each property test tries")
+	firstSeed = flag.Uint64("seed", 0, "the seed of the first one")
+)
+
+// sample is a tiny history: simulated, perhaps with a bug, then perhaps mutated.
+type sample struct {
+	oracle
+	records []history.Record
+	rand    *rand.Rand
+	seed    uint64
+}
+
+func newSample(t *testing.T, seed uint64) sample {
+	r := rand.New(rand.NewPCG(seed, 7))
+	c := sim.Config{
+		Workload: sim.Workload(r.IntN(6)), Ops: 2 + r.IntN(11), Keys: 1 + r.IntN(4)/3, Clients: 1 + r.IntN(5),
+		Values: r.IntN(4), Timeouts: float64(r.IntN(3)) / 5, PutEvery: 1 + r.IntN(4), Seed: seed,
+		Bug: sim.Bug(r.IntN(6)), BugFrom: r.Float64() / 2, BugRate: 0.3,
+	}
+	s := sample{rand: r, seed: seed, oracle: oracle{model: KV}}
+	switch c.Workload {
+	case sim.Register:
+		s.model = Register
+	case sim.Txn:
+		s.model, c.Keys = Register, 1+r.IntN(3)
+	case sim.Mutex:
+		s.model = Mutex
+	}
+	s.records = sim.Records(c)
+	if s.model == KV && r.IntN(3) == 0 {
+		// Without commas, strings split in many ways, and some are empty.
+		s.replace(strings.NewReplacer("0,", "", "2,", "11", `,"`, `,"`, ",", ""))
+	}
+	for range r.IntN(3) {
+		s.mutate()
+	}
+	if c.Workload == sim.Txn && r.IntN(2) == 0 {
+		s.unwrap()
+	}
+	if r.IntN(8) == 0 && s.model != Mutex {
+		s.initial = map[string]history.Value{Register: "1", KV: `"1,"`}[s.model]
+	}
+	var err error
+	if s.History, err = history.FromRecords(s.records[:len(s.records)-r.IntN(3)]); err != nil {
+		t.Fatalf("%v\n%s", err, s)
+	}
+	return s
+}
+
+func (s sample) String() string {
+	var b strings.Builder
+	_ = history.WriteRecords(&b, s.records)
+	return fmt.Sprintf("-seed %d, %s, initial %q:\n%s", s.seed, s.model, s.initial, b.String())
+}
+
+// replace rewrites the text inside every string value.
+func (s sample) replace(r *strings.Replacer) {
+	inside := func(v history.Value) history.Value {
+		parts := strings.Split(string(v), `"`)
+		for i := 1; i < len(parts); i += 2 {
+			parts[i] = r.Replace(parts[i])
+		}
+		return history.Value(strings.Join(parts, `"`))
+	}
+	for i := range s.records {
+		s.records[i].Value, s.records[i].Found = inside(s.records[i].Value), inside(s.records[i].Found)
+	}
+}
+
+// unwrap turns transactions of one step into plain operations.
+func (s sample) unwrap() {
+	for i := range s.records {
+		r := &s.records[i]
+		if parts := strings.Split(strings.Trim(string(r.Value), "[]"), ","); len(parts) == 3 {
+			r.F, r.Key, r.Value = history.Value(parts[0]).Text(), history.Value(parts[1]), history.Value(parts[2])
+		}
+	}
+}
+
+func (s sample) mutate() {
+	i := s.rand.IntN(len(s.records))
+	r, other := &s.records[i], s.records[s.rand.IntN(len(s.records))]
+	switch s.rand.IntN(4) {
+	case 0: // move a record later, past those of other processes
+		for n := s.rand.IntN(8); n > 0 && i+1 < len(s.records) && s.records[i].Process != s.records[i+1].Process; n, i = n-1, i+1 {
+			s.records[i], s.records[i+1] = s.records[i+1], s.records[i]
+		}
+	case 1:
+		if r.Type != history.Invoke && (r.F != "read" && r.F != "get" || r.Type == history.OK) {
+			r.Type, r.Found = history.Type(1+s.rand.IntN(3)), ""
+		}
+	default:
+		if other.Value == "" || other.Value[0] == '[' {
+			return
+		}
+		if r.Type == history.OK && (r.F == "read" || r.F == "get") {
+			r.Value = other.Value
+		} else if r.Type == history.Fail && r.F == "cas" {
+			r.Found = other.Value
+		}
+	}
+}
+
+func TestEnginesAgreeWithOracle(t *testing.T) {
+	t.Parallel()
+	kinds := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*cases; seed++ {
+		s := newSample(t, seed)
+		culprits, want := s.culprits(), Valid
+		if len(culprits) > 0 {
+			want = Invalid
+		} else if !slices.ContainsFunc(s.Ops, func(op history.Op) bool { return op.Outcome == history.OK }) {
+			want = Unknown
+		}
+		kinds[string(want)]++
+		for _, engine := range []string{"porcupine", "auto"} {
+			got := Check(t.Context(), s.History, Options{Model: s.model, Initial: s.initial, Engine: engine})
+			var blamed []int
+			for _, a := range got.Anomalies {
+				blamed = append(blamed, a.Culprit)
+			}
+			if got.Verdict != want || !slices.Equal(blamed, culprits) || len(got.Notices) > 0 {
+				t.Fatalf("%s: %s %v %s %v, want %s %v\n%s", engine, got.Verdict, blamed, got.Reason, got.Notices, want, culprits, s)
+			}
+			for _, a := range got.Anomalies {
+				if engine == "auto" {
+					kinds[a.Kind]++
+					s.checkAnomaly(t, a)
+				}
+			}
+		}
+	}
+	t.Log(kinds)
+	for kind := range titles {
+		if kinds[kind] == 0 && *cases >= 6000 {
+			t.Errorf("no case was a %s", kind)
+		}
+	}
+}
+
+func (s sample) checkAnomaly(t *testing.T, a Anomaly) {
+	if !s.bearsOut(a) {
+		t.Fatalf("untrue: %s\n%s", a.Summary, s)
+	}
+	if !slices.ContainsFunc(a.Proof.Ops, func(op Shown) bool { return op.Culprit && op.Return == a.Culprit }) {
+		t.Fatalf("the core %v lacks the culprit\n%s", a.Core, s)
+	}
+	if got := checkCoreFile(t, a); got.Verdict != Invalid {
+		t.Fatalf("the core's file is %s %s\n%s\n%s", got.Verdict, got.Reason, sample{records: a.Proof.Records}, s)
+	}
+	if s.seed%64 == 0 {
+		if err := Visualize(io.Discard, a); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.checkAlternatives(t, a)
+}
+
+// checkAlternatives tries every value in place of the one that a culprit read:
+// the paragraph must list each that would have been valid.
+func (s sample) checkAlternatives(t *testing.T, a Anomaly) {
+	_, listed, ok := strings.Cut(a.Summary, "It could only have returned ")
+	if !ok || strings.Contains(listed, "one of") {
+		return
+	}
+	ops := cut(s.Ops, a.Culprit)
+	read := &ops[slices.IndexFunc(ops, func(op history.Op) bool { return int(op.Return) == a.Culprit })]
+	for read.Result = history.SymNull; int(read.Result) < s.Syms(); read.Result++ {
+		value := s.Value(read.Result)
+		if s.model == KV {
+			value = history.String(s.sym(read.Result))
+		}
+		if !strings.Contains(listed, string(value)) && s.valid(ops) {
+			t.Fatalf("it could also have returned %s: %s\n%s", value, a.Summary, s)
+		}
+	}
+}
+
+// checkCoreFile writes a core out, reads it back and checks it unassisted.
+func checkCoreFile(t *testing.T, a Anomaly) Result {
+	var file bytes.Buffer
+	if err := history.WriteRecords(&file, a.Proof.Records); err != nil {
+		t.Fatal(err)
+	}
+	h, err := history.Parse(t.Context(), &file, "core.jsonl", history.Options{})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, sample{records: a.Proof.Records})
+	}
+	return Check(t.Context(), h, Options{Engine: "porcupine"})
+}
+
+func (s sample) compile(t *testing.T) (groups []*compiled) {
+	tasks, err := plan(s.History, Options{Model: s.model, Initial: s.initial}, &Result{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, task := range tasks {
+		groups = append(groups, task.part.(*group).compile(&worker{}))
+	}
+	return groups
+}
+
+// linearizable asks the oracle about a weakening, by way of its file.
+func (s sample) linearizable(t *testing.T, c *compiled, p trusted.Problem) bool {
+	var ids []int32
+	for _, op := range p.Ops() {
+		ids = append(ids, op.ID)
+	}
+	if ids == nil {
+		return true
+	}
+	h, err := history.FromRecords(c.records(p, ids))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return oracle{History: h, model: s.model}.valid(cut(h.Ops, whole-1))
+}
+
+func (s sample) weaken(p trusted.Problem) trusted.Problem {
+	switch position := int32(s.rand.IntN(len(s.records))); s.rand.IntN(4) {
+	case 0:
+		return p.Cut(position)
+	case 1:
+		return p.Since(position)
+	case 2:
+		return p.Relax(func(*models.Op) bool { return s.rand.IntN(4) == 0 })
+	default:
+		return p.Prune()
+	}
+}
+
+// Weakenings in any order keep a valid history valid, and on each of them the
+// proposals, Porcupine and the oracle agree.
+func TestWeakeningsAreSound(t *testing.T) {
+	t.Parallel()
+	ctx := context.Background()
+	for seed := *firstSeed; seed < *firstSeed+*cases; seed++ {
+		s := newSample(t, seed)
+		for _, c := range s.compile(t) {
+			p, wasValid := c.problem, false
+			for round := range 5 {
+				result, err := p.Search(ctx, 1<<30)
+				valid := result == "Ok"
+				if err != nil || wasValid && !valid {
+					t.Fatalf("%+v is %s (%v), but weakens a valid problem\n%s", p.Spelled(), result, err, s)
+				}
+				// A mutex's file has only one of the starts.
+				if want := s.linearizable(t, c, p); want != valid && (want || s.model != Mutex) {
+					t.Fatalf("Porcupine finds %+v %s, unlike the oracle\n%s", p.Spelled(), result, s)
+				}
+				proposal := propose.Order(ctx, p, firstEffort)
+				accepted, _ := p.Accepts(ctx, proposal.Order)
+				if valid && !accepted || !valid && (accepted || proposal.Outcome != propose.Refuted) {
+					t.Fatalf("%+v is %s, but the proposal is %+v\n%s", p.Spelled(), result, proposal, s)
+				}
+				p, wasValid = s.weaken(p), wasValid || valid && round == 0
+			}
+		}
+	}
+}
