@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"github.com/anishathalye/porcupine"
 
@@ -53,14 +55,20 @@ func (c *compiled) assisted(ctx context.Context, effort int) (finding, error) {
 	if len(ends) == 0 {
 		return finding{}, nil
 	}
-	stuck, refuted, exact := locate(ctx, c.problem, ends, whole, effort)
-	if anomaly := c.refute(ctx, ends[stuck], stuck == refuted, effort); anomaly != nil {
+	stuck, refuted := locate(ctx, c.problem, ends, whole, effort)
+	exact := ctx.Err() == nil
+	if anomaly := c.refute(ctx, ends[stuck], refuted, effort); anomaly != nil {
 		return finding{anomaly: anomaly, done: exact}, nil
 	}
-	if refuted != stuck && refuted < len(ends) {
-		return finding{anomaly: c.refute(ctx, ends[refuted], true, effort)}, nil
+	if refuted || whole.Outcome != propose.Refuted {
+		return finding{}, nil
 	}
-	return finding{}, nil
+	// A stretch that is too hard for now must not hide a plain violation after it.
+	later := ends[stuck:]
+	plain := sort.Search(len(later)-1, func(i int) bool {
+		return ctx.Err() == nil && propose.Order(ctx, c.problem.Cut(later[i].Return), 0).Outcome == propose.Refuted
+	})
+	return finding{anomaly: c.refute(ctx, later[plain], true, effort)}, nil
 }
 
 // observers returns, in order of completion, the operations that can be a
@@ -81,21 +89,17 @@ func observers(p trusted.Problem) []*models.Op {
 	return ends
 }
 
-// locate finds the first of ends after which a cut of p gets no order, and the
-// first known to have none, which is len(ends) if no proposal got that far.
-// exact says that ctx lasted, so that the cut before stuck has an order.
+// locate finds the first of ends after which a cut of p gets no order, unless
+// ctx ends first. refuted says that this cut has none, and is not just hard.
 //
 // A probe costs as much as a proposal, so it gallops out from the proposals'
 // guesses, which are seldom far off.
-func locate(ctx context.Context, p trusted.Problem, ends []*models.Op, whole propose.Proposal, effort int) (stuck, refuted int, exact bool) {
+func locate(ctx context.Context, p trusted.Problem, ends []*models.Op, whole propose.Proposal, effort int) (stuck int, refuted bool) {
 	guess := func(proposal propose.Proposal) int {
-		i, _ := slices.BinarySearchFunc(ends, proposal.Suspect, func(op *models.Op, at int32) int { return int(op.Return) - int(at) })
+		i, _ := slices.BinarySearchFunc(ends, proposal.Suspect, func(op *models.Op, at int32) int { return cmp.Compare(op.Return, at) })
 		return i
 	}
-	ordered, stuck, refuted := -1, len(ends)-1, len(ends)
-	if whole.Outcome == propose.Refuted {
-		refuted = stuck
-	}
+	ordered, stuck, refuted := -1, len(ends)-1, whole.Outcome == propose.Refuted
 	next := min(guess(whole), stuck) - 1
 	for back, forth := 1, 1; ordered+1 < stuck && ctx.Err() == nil; {
 		next = max(next, 0)
@@ -107,12 +111,10 @@ func locate(ctx context.Context, p trusted.Problem, ends []*models.Op, whole pro
 			ordered, next, forth = next, next+forth, min(2*forth, len(ends))
 			continue
 		}
-		if proposal.Outcome == propose.Refuted {
-			refuted = next
-		}
+		refuted = proposal.Outcome == propose.Refuted
 		stuck, next, back = next, min(next, guess(proposal))-back, min(2*back, len(ends))
 	}
-	return stuck, refuted, ordered+1 >= stuck
+	return stuck, refuted
 }
 
 // refute returns the anomaly whose culprit is op, if Porcupine rejects a core

@@ -38,7 +38,7 @@ func (c *compiled) anomaly(e evidence, core trusted.Problem) *Anomaly {
 		slices.Sort(ids)
 	}
 	n := narrator{c.History}
-	a := n.anomaly(key, e.kind, e.culprit.ID, c.reasons(e, core, ids), ids, c.members)
+	a := n.anomaly(key, e.kind, e.culprit.ID, c.reasons(e, core), ids, c.members)
 	a.Proof.Arrows = append(a.Proof.Arrows, c.readFrom(ids)...)
 	a.Proof.Records = c.records(core, ids)
 	a.Proof.replay = c.replay(core)
@@ -68,26 +68,25 @@ func (n narrator) anomaly(key history.Value, kind string, culprit int32, reasons
 }
 
 // reasons returns the sentences that say why the culprit is wrong.
-func (c *compiled) reasons(e evidence, core trusted.Problem, ids []int32) []string {
+func (c *compiled) reasons(e evidence, core trusted.Problem) []string {
 	n, x := narrator{c.History}, &c.Ops[e.culprit.ID]
 	if e.kind == NonLinearizable {
-		return append(c.lockState(e, core), n.noOrder(e.culprit.ID, ids))
+		return []string{c.generalReason(e, core)}
 	}
 	v := e.view
-	saw := show(c.json(v.x.From))
 	var other *history.Op
 	if e.other != nil {
 		other = &c.Ops[e.other.ID]
 	}
 	switch e.kind {
 	case GarbageRead:
-		return slices.Concat([]string{v.garbage()}, v.alternatives())
+		return slices.Concat([]string{v.garbage()}, v.alternatives(nil))
 	case AbortedRead:
-		return append([]string{fmt.Sprintf("%s takes a write that failed: %s%s was reported as not applied%s.",
-			"The value "+saw, n.whose(other), n.node("on", other), n.when(other))}, v.alternatives()...)
+		return append([]string{fmt.Sprintf("That value needs a write that failed: %s%s was reported as not applied%s.",
+			n.whose(other), n.node("on", other), n.when(other))}, v.alternatives(nil)...)
 	case FutureRead:
-		return append([]string{fmt.Sprintf("The value %s takes a write that had not begun: %s was invoked %safter the %s ended.",
-			saw, n.whose(other), n.gap(x.End, other.Start), c.noun(x))}, v.alternatives()...)
+		return append([]string{fmt.Sprintf("That value needs a write that had not begun: %s was invoked %safter the %s ended.",
+			n.whose(other), n.gap(x.End, other.Start), c.noun(x))}, v.alternatives(nil)...)
 	case DuplicateApply:
 		times := len(v.lineage(v.x.From).appenders[e.other.To])
 		if times == 1 {
@@ -98,7 +97,7 @@ func (c *compiled) reasons(e evidence, core trusted.Problem, ids []int32) []stri
 	case ConflictingCAS:
 		return c.conflictReasons(e)
 	default:
-		return slices.Concat(c.missedReasons(e), v.alternatives())
+		return slices.Concat(c.missedReasons(e), v.alternatives(e.other))
 	}
 }
 
@@ -118,6 +117,9 @@ func (c *compiled) missedReasons(e evidence) []string {
 	}
 	var reason string
 	switch {
+	case e.other.Kind == models.Read && e.view.diverges(e.other.From):
+		reason = fmt.Sprintf("That string does not build on %s, which %s saw%s %s.",
+			show(c.json(e.other.From)), n.client(other), n.node("on", other), before)
 	case e.other.Kind == models.Read:
 		reason = fmt.Sprintf("The key had moved on from %s: %s saw %s%s %s.",
 			saw, n.client(other), show(c.json(e.other.From)), n.node("on", other), before)
@@ -132,6 +134,15 @@ func (c *compiled) missedReasons(e evidence) []string {
 		return []string{reason, "That write was never seen again, and the key carried on without it."}
 	}
 	return []string{reason}
+}
+
+// diverges reports whether the culprit's string and another part ways.
+func (v *view) diverges(other models.Value) bool {
+	if v.values.Text == nil {
+		return false
+	}
+	a, b := v.texts[v.x.From], v.texts[other]
+	return !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a)
 }
 
 func (c *compiled) conflictReasons(e evidence) (reasons []string) {
@@ -164,7 +175,7 @@ func (v *view) garbage() string {
 
 // alternatives says what the culprit could have seen. With appends the choices
 // multiply, and the append that is missing says more.
-func (v *view) alternatives() []string {
+func (v *view) alternatives(replacement *models.Op) []string {
 	if v.values.Text != nil {
 		return nil
 	}
@@ -188,7 +199,7 @@ func (v *view) alternatives() []string {
 	if len(certain) > most {
 		certain = append(certain[:most-1], fmt.Sprintf("one of %d other concurrent writes", len(certain)-most+1))
 	}
-	if len(unsure) > 2 {
+	if len(unsure) > 2 && len(certain)+len(unsure) > most {
 		unsure = []string{fmt.Sprintf("the value of one of %d writes with an unknown outcome", len(unsure))}
 	}
 	if len(listed) == 0 {
@@ -198,28 +209,59 @@ func (v *view) alternatives() []string {
 	if f := v.Ops[v.x.ID].F; f == history.Read || f == history.Get {
 		verb = "returned"
 	}
-	return []string{"It could only have " + verb + " " + list(append(certain, unsure...), "or") + "."}
+	subject := "It"
+	if replacement != nil && replacement.Sets() && !listed[replacement.To] {
+		subject = "After further writes, it"
+	}
+	return []string{subject + " could only have " + verb + " " + list(append(certain, unsure...), "or") + "."}
 }
 
-// lockState says in a mutex's terms what a core shows. Only the culprit's own
-// need can be unmet, since the history was valid until it completed.
-func (c *compiled) lockState(e evidence, core trusted.Problem) []string {
-	if c.model != Mutex || slices.ContainsFunc(core.Ops(), func(op models.Op) bool { return op.To != e.culprit.To }) {
-		return nil
+// lockState counts in a mutex's terms, where that is enough to show the violation.
+func (c *compiled) lockState(e evidence, core trusted.Problem) string {
+	same, opposite := 0, 0
+	for _, op := range core.Ops() {
+		if op.To != e.culprit.To {
+			opposite++
+		} else if !op.Maybe {
+			same++
+		}
 	}
-	switch n, acquire := len(core.Ops()), e.culprit.To == held; {
-	case n > 1 && acquire:
-		return []string{"That makes two acquires with no release that could have come between them."}
-	case n > 1:
-		return []string{"That makes two releases with no acquire that could have come between them."}
-	case acquire:
-		return nil
+	does, undoes := "acquire", "release"
+	if e.culprit.To == free {
+		does, undoes = undoes, does
+	}
+	switch {
+	case len(core.Ops()) == 1:
+		return "Nobody had acquired it."
+	case same < opposite+2:
+		return ""
+	case opposite == 0:
+		return fmt.Sprintf("That makes two %ss with no %s that could have come between them.", does, undoes)
 	default:
-		return []string{"Nobody had acquired it."}
+		return fmt.Sprintf("That makes %d %ss with at most %d %ss between them, counting those with an unknown outcome.", same, does, opposite, undoes)
 	}
 }
 
-// noOrder is the reason when nothing more exact is certain.
+// generalReason is for a core that proves no particular kind.
+func (c *compiled) generalReason(e evidence, core trusted.Problem) string {
+	if c.model == Mutex {
+		if reason := c.lockState(e, core); reason != "" {
+			return reason
+		}
+	}
+	var optional, certain []int32
+	for _, op := range core.Ops() {
+		if op.Maybe {
+			optional = append(optional, op.ID)
+		} else {
+			certain = append(certain, op.ID)
+		}
+	}
+	return narrator{c.History}.noOrder(e.culprit.ID, append(optional, certain...))
+}
+
+// noOrder is the reason when nothing more exact is certain. It names the last
+// few of core.
 func (n narrator) noOrder(culprit int32, core []int32) string {
 	const most = 4
 	others := slices.DeleteFunc(slices.Clone(core), func(id int32) bool { return id == culprit })
@@ -227,8 +269,12 @@ func (n narrator) noOrder(culprit int32, core []int32) string {
 		return "No state that the history can reach allows that."
 	}
 	var names []string
-	for _, id := range others[max(0, len(others)-most):] {
-		names = append(names, n.whose(&n.Ops[id]))
+	for _, id := range slices.Sorted(slices.Values(others[max(0, len(others)-most):])) {
+		name := n.whose(&n.Ops[id])
+		if n.Ops[id].Outcome == history.Info {
+			name += " (outcome unknown)"
+		}
+		names = append(names, name)
 	}
 	if len(others) > most {
 		names = append(names, fmt.Sprintf("%d more", len(others)-most))

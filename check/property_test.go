@@ -180,7 +180,7 @@ func (s sample) checkAnomaly(t *testing.T, a Anomaly) {
 // checkAlternatives tries every value in place of the one that a culprit read:
 // the paragraph must list each that would have been valid.
 func (s sample) checkAlternatives(t *testing.T, a Anomaly) {
-	_, listed, ok := strings.Cut(a.Summary, "It could only have returned ")
+	_, listed, ok := strings.Cut(a.Summary, " could only have returned ")
 	if !ok || strings.Contains(listed, "one of") {
 		return
 	}

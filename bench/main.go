@@ -1,0 +1,189 @@
+// Bench times the checker beside plain Porcupine, on simulated and public
+// histories. Each measurement runs in a process of its own, for its peak memory.
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/olekukonko/tablewriter"
+	"github.com/olekukonko/tablewriter/tw"
+	"github.com/spf13/pflag"
+
+	"faultline/check"
+	"faultline/internal/sim"
+)
+
+var (
+	only       = pflag.String("rows", "", "a regular expression for the rows to run, such as 'five|edn|scaling|public'")
+	noBaseline = pflag.Bool("no-baseline", false, "leave out plain Porcupine")
+	runs       = pflag.Int("runs", 3, "how often to repeat a measurement that ends in a verdict; the fastest counts")
+	timeout    = pflag.Duration("timeout", 10*time.Second, "when to give up on a history, not counting reading")
+	memory     = pflag.Uint64("memory", 4096, "when to give up on a history, in MiB")
+	public     = pflag.String("public", "../shared/histories", "the folder of public histories")
+)
+
+// row is a simulated history. It is also run with bug planted late.
+type row struct {
+	name, about string
+	config      sim.Config
+	bug         sim.Bug
+}
+
+// Timed-out writes of every value excuse any stale read among five values, so
+// those rows get a value that nobody wrote.
+var rows = []row{
+	{"keys", "1,000,000 ops, 1,000 keys, 16 clients", sim.Config{Ops: 1e6, Keys: 1000, Clients: 16}, sim.Stale},
+	{"small", "10,000 ops, 1 key, 16 clients", sim.Config{Ops: 1e4, Clients: 16}, sim.Stale},
+	{"timeouts", "100,000 ops, 1 key, 64 clients, 2% timed out", sim.Config{Ops: 1e5, Clients: 64, Timeouts: 0.02}, sim.Stale},
+	{"five10", "100,000 ops, 5 values, 10 clients, 2% timed out", sim.Config{Ops: 1e5, Clients: 10, Values: 5, Timeouts: 0.02}, sim.Garbage},
+	{"five30", "100,000 ops, 5 values, 30 clients, 2% timed out", sim.Config{Ops: 1e5, Clients: 30, Values: 5, Timeouts: 0.02}, sim.Garbage},
+	{"appends", "10,000 get/put/append, 2 keys, 16 clients", sim.Config{Workload: sim.Appends, Ops: 1e4, Keys: 2, Clients: 16}, sim.Stale},
+	{"million", "1,000,000 ops, 1 key, 256 clients, 5% timed out", sim.Config{Ops: 1e6, Clients: 256, Timeouts: 0.05}, sim.Stale},
+}
+
+func main() {
+	run := bench
+	if job := os.Getenv(jobVariable); job != "" {
+		run = func() error { return work(job) }
+	}
+	pflag.Parse()
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func bench() error {
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	path := dir + "/history"
+
+	if err := simulated(path, wanted); err != nil {
+		return err
+	}
+	for _, extra := range []struct {
+		name string
+		run  func(string) error
+	}{{"edn", ednRate}, {"scaling", scaling}, {"public", publicHistories}} {
+		if wanted.MatchString(extra.name) {
+			if err := extra.run(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func simulated(path string, wanted *regexp.Regexp) error {
+	table := tablewriter.NewTable(os.Stdout, tablewriter.WithHeaderAutoFormat(tw.Off))
+	table.Header("History", "Checker", "Verdict", "Reading", "Checking", "Total", "CPU", "Peak memory", "Speed-up")
+	empty := true
+	for _, r := range rows {
+		for _, bug := range []sim.Bug{sim.None, r.bug} {
+			if !wanted.MatchString(r.name) {
+				continue
+			}
+			lines, err := r.run(path, bug)
+			if err != nil {
+				return err
+			}
+			if err := table.Bulk(lines); err != nil {
+				return err
+			}
+			empty = false
+		}
+	}
+	if empty {
+		return nil
+	}
+	return table.Render()
+}
+
+func (r row) run(path string, bug sim.Bug) ([][]string, error) {
+	title, want := r.name+": "+r.about, check.Valid
+	if bug != sim.None {
+		title, want, r.config.Bug, r.config.BugFrom = "  with one late violation", check.Invalid, bug, 0.95
+	}
+	fmt.Fprintln(os.Stderr, title)
+	ours, err := generateAndMeasure(job{Path: path, Config: r.config}, want)
+	if err != nil {
+		return nil, err
+	}
+	if *noBaseline {
+		return [][]string{ours.cells(title, "faultline", "")}, nil
+	}
+	plain, err := measure(job{Task: runBaseline, Path: path})
+	if err == nil && plain.Verdict != want && plain.Verdict != check.Unknown {
+		err = fmt.Errorf("plain Porcupine finds %s %s, not %s", r.name, plain.Verdict, want)
+	}
+	ratio := fmt.Sprintf("%.1fx", float64(plain.total())/float64(ours.total()))
+	if plain.Verdict == check.Unknown {
+		ratio = "> " + ratio
+	}
+	return [][]string{ours.cells(title, "faultline", ratio), plain.cells("", "Porcupine", "")}, err
+}
+
+func generateAndMeasure(j job, want check.Verdict) (measurement, error) {
+	if _, err := spawn(j); err != nil {
+		return measurement{}, err
+	}
+	m, err := measure(job{Task: runOurs, Path: j.Path})
+	if err == nil && m.Verdict != want {
+		err = fmt.Errorf("%+v is %s, not %s", j.Config, m.Verdict, want)
+	}
+	return m, err
+}
+
+func (m measurement) cells(title, checker, ratio string) []string {
+	verdict := string(m.Verdict)
+	if m.Verdict == check.Unknown {
+		verdict = "none"
+	} else if m.Core > 0 {
+		verdict += ", core of " + strconv.Itoa(m.Core)
+	}
+	return []string{title, checker, verdict, seconds(m.Reading), seconds(m.Checking), seconds(m.total()), seconds(m.cpu), humanize.Bytes(m.peak), ratio}
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) }
+
+func ednRate(path string) error {
+	const ops = 200_000
+	m, err := generateAndMeasure(job{Task: writeEDN, Path: path, Config: sim.Config{Ops: ops, Keys: 100, Clients: 16}}, check.Valid)
+	if err == nil {
+		fmt.Printf("EDN: %s operations read in %s, %s a second\n",
+			humanize.Comma(ops), seconds(m.Reading), humanize.Comma(int64(ops/m.Reading.Seconds())))
+	}
+	return err
+}
+
+func scaling(path string) error {
+	for _, r := range rows {
+		if r.config.Ops != 1e5 {
+			continue
+		}
+		small, err := generateAndMeasure(job{Path: path, Config: r.config}, check.Valid)
+		if err != nil {
+			return err
+		}
+		r.config.Ops *= 10
+		large, err := generateAndMeasure(job{Path: path, Config: r.config}, check.Valid)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("Scaling of %s: ten times the operations take %.1f times as long (%s, %s)\n",
+			r.name, float64(large.total())/float64(small.total()), seconds(small.total()), seconds(large.total()))
+	}
+	return nil
+}
