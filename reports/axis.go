@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"faultline/check"
 	"faultline/history"
@@ -131,13 +132,26 @@ func (r *Report) faultsOn(a axis, position, n int) []history.Fault {
 	return faultsNear(faults, position, n)
 }
 
-// coreOps returns at most n operations of a core, those nearest to its culprit.
-func coreOps(a check.Anomaly, n int) []shown {
-	return nearest(a.Proof.Ops, n, func(op shown) int {
-		if op.Culprit {
+// A core is drawn whole up to wholeCore operations, and else only chiefOps of them.
+const wholeCore, chiefOps = 12, 7
+
+// coreOps returns the operations of a core that are worth a row each. Most of
+// a large core only supplies values that were read, such as a string's appends,
+// so those that the paragraph names come first, then those nearest to the culprit.
+func coreOps(a check.Anomaly) []shown {
+	if len(a.Proof.Ops) <= wholeCore {
+		return a.Proof.Ops
+	}
+	return nearest(a.Proof.Ops, chiefOps, func(op shown) int {
+		client := "client " + op.Process
+		switch {
+		case op.Culprit:
+			return -2
+		case strings.Contains(a.Summary, client+"'s "+op.Label), strings.Contains(a.Summary, client+" "):
 			return -1
+		default:
+			return distance(a.Culprit, op.Call, op.Return)
 		}
-		return distance(a.Culprit, op.Call, op.Return)
 	})
 }
 

@@ -89,7 +89,11 @@ func rateChart(name, unit, class string, samples []sample, cells ...int) plot {
 		var b strings.Builder
 		fmt.Fprintf(&b, "M%d %d", samples[0].from, plotHeight)
 		for _, s := range samples {
-			fmt.Fprintf(&b, "V%dH%d", y(float64(s.bucket[cell].count)*s.per), s.to)
+			if n := s.bucket[cell].count; n > 0 {
+				fmt.Fprintf(&b, "V%dH%d", y(float64(n)*s.per), s.to)
+			} else {
+				fmt.Fprintf(&b, "V%dM%d %[1]d", plotHeight, s.to)
+			}
 		}
 		fmt.Fprintf(&b, "V%d", plotHeight)
 		p.Paths = append(p.Paths, path{"rate " + cellNames[cell], b.String()})
@@ -108,13 +112,13 @@ func latencyChart(samples []sample) plot {
 		}
 	}
 	low = min(low, high)
-	low, high = math.Floor(low), high+0.5
+	low, high = math.Floor(low)-0.3, math.Ceil(high)+0.3
 	y := func(latency float64) int {
 		return plotHeight - int(plotHeight*(math.Log10(max(latency, 1))-low)/(high-low))
 	}
 
 	p := plot{Name: "latency", Unit: "log scale", Class: "tall"}
-	for power := low; power < high-0.4; power += math.Ceil((high - low) / 6) {
+	for power := math.Ceil(low + 0.2); power < high-0.2; power += math.Ceil((high - low) / 5) {
 		p.Levels = append(p.Levels, level{y(math.Pow(10, power)), duration(int64(math.Pow(10, power)))})
 	}
 	var ranges strings.Builder
@@ -134,7 +138,7 @@ func latencyChart(samples []sample) plot {
 		}
 	}
 	p.Paths = []path{{"slowest", ranges.String()}}
-	for i := range means {
+	for _, i := range []int{failCell, okCell, infoCell} {
 		p.Paths = append(p.Paths, path{"mean " + cellNames[i], means[i].String()})
 	}
 	return p

@@ -41,6 +41,17 @@ var columns = &runewidth.Condition{}
 
 func clip(text string, width int) string { return columns.Truncate(text, width, "…") }
 
+const labelWidth = 36
+
+// shortLabel keeps more of a label's end, where strings that are appended to differ.
+func shortLabel(op shown) string {
+	const head = 12
+	if extra := columns.StringWidth(op.Label) - labelWidth; extra > 0 {
+		return clip(op.Label, head) + columns.TruncateLeft(op.Label, extra+head, "")
+	}
+	return op.Label
+}
+
 func count(n int) string { return humanize.Comma(int64(n)) }
 
 func plural(n int, noun string) string { return count(n) + " " + english.PluralWord(n, noun, "") }
@@ -98,10 +109,7 @@ func keyName(key history.Value) string { return clip(key.Text(), 60) }
 
 // kindName turns "stale-read" into "Stale read".
 func kindName(kind string) string {
-	if kind != "non-linearizable" {
-		kind = strings.ReplaceAll(kind, "-", " ")
-	}
-	return capital(kind)
+	return capital(strings.NewReplacer("non-", "not ", "-", " ").Replace(kind))
 }
 
 func capital(text string) string {

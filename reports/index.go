@@ -26,9 +26,14 @@ func (x *index) Name(e Entry) string { return e.name(x.outDir) }
 
 // Link leads to an entry's report, if that was kept.
 func (x *index) Link(e Entry) string {
-	if _, err := os.Stat(filepath.Join(e.Dir, runfolder.ReportFile)); err != nil {
+	if !hasReport(e.Dir) {
 		return ""
 	}
 	link := url.URL{Path: filepath.ToSlash(filepath.Join(relative(x.outDir, e.Dir), runfolder.ReportFile))}
 	return link.String()
+}
+
+func hasReport(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, runfolder.ReportFile))
+	return dir != "" && err == nil
 }

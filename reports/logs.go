@@ -47,12 +47,14 @@ func (r *Report) logs(a check.Anomaly) []nodeLog {
 		i := slices.IndexFunc(r.Run.LogMarks, func(m runfolder.LogMark) bool { return m.Node == node && m.Time >= op.End })
 		if found && i >= 0 {
 			offset = r.Run.LogMarks[i].Size
-			l.Divider = "the log at " + r.moment(r.Run.LogMarks[i].Time, 3) + "; the culprit ended at " + r.moment(op.End, 3)
+			l.Divider = "The lines above were written by " + r.moment(r.Run.LogMarks[i].Time, 3) + ". The culprit ended at " + r.moment(op.End, 3) + "."
 		}
 		if err := l.read(runfolder.LogPath(r.Dir, node), offset); err != nil {
-			l.Divider = err.Error()
+			l.Before = Printable(err.Error())
 		}
-		logs = append(logs, l)
+		if l.Before+l.After != "" {
+			logs = append(logs, l)
+		}
 	}
 	return logs
 }

@@ -144,14 +144,18 @@ func (r *Report) roleWindows(all window) map[string]map[runfolder.Role][]window 
 	windows := map[string]map[runfolder.Role][]window{}
 	until := map[string]int64{}
 	for _, change := range slices.Backward(r.Run.Roles) {
-		if windows[change.Node] == nil {
-			windows[change.Node], until[change.Node] = map[runfolder.Role][]window{}, all.to
-		}
-		byRole := windows[change.Node]
-		if w := (window{max(change.Time, all.from), min(until[change.Node], all.to)}); w.length() > 0 {
-			byRole[change.Role] = append(byRole[change.Role], w)
+		w := window{max(change.Time, all.from), all.to}
+		if next, ok := until[change.Node]; ok {
+			w.to = min(w.to, next)
 		}
 		until[change.Node] = change.Time
+		if w.length() <= 0 || change.Role == runfolder.Outside {
+			continue // a spare node that never joined gets no lane
+		}
+		if windows[change.Node] == nil {
+			windows[change.Node] = map[runfolder.Role][]window{}
+		}
+		windows[change.Node][change.Role] = append(windows[change.Node][change.Role], w)
 	}
 	return windows
 }

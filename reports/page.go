@@ -41,10 +41,11 @@ type page struct {
 type violation struct {
 	finding
 	ID        string
-	Title     string
+	Title     string          // the paragraph's first sentence, which names the kind and the key
+	Text      string          // the rest of it
 	Listed    []check.Anomaly // some of Others
 	Timelines []timeline
-	Hidden    int // operations of the core that are not drawn
+	Hidden    int // operations of the core that have no row
 
 	CoreFile, PorcupineFile string
 }
@@ -100,11 +101,9 @@ func (r *Report) heading() (title, lead string) {
 }
 
 func (r *Report) newViolation(f finding, n int) violation {
-	v := violation{finding: f, ID: fmt.Sprintf("violation-%d", n), Title: kindName(f.Kind), Listed: f.Others[:min(len(f.Others), pageOthers)]}
-	if f.Key != "" && f.Key != history.Null {
-		v.Title += " on " + keyName(f.Key)
-	}
-	ops := coreOps(f.Anomaly, timelineOps)
+	v := violation{finding: f, ID: fmt.Sprintf("violation-%d", n), Listed: f.Others[:min(len(f.Others), pageOthers)]}
+	v.Title, v.Text, _ = strings.Cut(f.Summary, ". ")
+	ops := coreOps(f.Anomaly)
 	v.Hidden = len(f.Proof.Ops) - len(ops)
 	switch {
 	case len(ops) == 0:
@@ -152,7 +151,9 @@ func settings(run *runfolder.Run) []fact {
 	}
 	facts = append(facts, fact{"elections", count(run.Elections)}, fact{"membership changes", count(run.Changes)})
 	for _, name := range slices.Sorted(maps.Keys(run.Versions)) {
-		facts = append(facts, fact{name + " version", run.Versions[name]})
+		if version := run.Versions[name]; version != "" {
+			facts = append(facts, fact{name + " version", version})
+		}
 	}
 	return facts
 }

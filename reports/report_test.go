@@ -64,7 +64,8 @@ func wantExplained(t *testing.T, r *Report) {
 	summary := r.Result.Anomalies[0].Summary
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	wantText(t, words(printed(r)), words(summary), "<- culprit")
-	wantText(t, html.UnescapeString(readFile(t, dir, runfolder.ReportFile)), summary, `href="core-1.jsonl"`, `href="core-1.html"`)
+	heading, rest, _ := strings.Cut(summary, ". ")
+	wantText(t, html.UnescapeString(readFile(t, dir, runfolder.ReportFile)), heading+"</h1>", rest, `href="core-1.jsonl"`, `href="core-1.html"`)
 	saved, err := readResult(dir)
 	must(t, err)
 	wantText(t, saved.Anomalies[0].Summary, summary)
@@ -141,6 +142,18 @@ func TestManyKeysAreGrouped(t *testing.T) {
 	if cores, _ := filepath.Glob(filepath.Join(dir, "core-*.jsonl")); len(cores) != 1 {
 		t.Errorf("cores: %v", cores)
 	}
+}
+
+func TestLargeCoreShowsWhatTheParagraphNames(t *testing.T) {
+	r := staleRead().report(t)
+	a := &r.Result.Anomalies[0]
+	a.Summary, a.Culprit, a.Proof.Ops = "Lost write. It lacks client 1's append 1.", 999, nil
+	for i := range 500 {
+		a.Proof.Ops = append(a.Proof.Ops, shown{
+			Call: 2 * i, Return: 2*i + 1, Process: fmt.Sprint(i), Label: fmt.Sprint("append ", i), Outcome: history.OK, Culprit: i == 499,
+		})
+	}
+	wantText(t, printed(r), "append 1  ", "append 498", "<- culprit", "493 more operations")
 }
 
 func TestUnreadHistoryStillGetsAPage(t *testing.T) {

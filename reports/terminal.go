@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,11 +17,11 @@ import (
 
 	"faultline/check"
 	"faultline/history"
+	"faultline/runfolder"
 )
 
 const (
 	textWidth  = 88
-	textOps    = 12 // rows of a text timeline
 	textFaults = 4
 )
 
@@ -57,7 +58,20 @@ func Print(w io.Writer, r *Report) {
 	for _, caveat := range r.caveats() {
 		s.reason(caveat)
 	}
+	if r.Run != nil {
+		s.whereNext(r)
+	}
 	_, _ = s.WriteTo(w)
+}
+
+// whereNext points to a run's page, and says how to repeat one that did not pass.
+func (s *screen) whereNext(r *Report) {
+	if hasReport(r.Dir) {
+		fmt.Fprintf(s, "  Report: %s\n", Printable(filepath.Join(r.Dir, runfolder.ReportFile)))
+	}
+	if r.Result.Verdict != check.Valid && r.Run.Command != "" {
+		fmt.Fprintf(s, "  Repeat: %s\n", Printable(r.Run.Command))
+	}
 }
 
 // scope says how much was checked.
@@ -133,7 +147,7 @@ func (s *screen) table(t table) {
 
 // drawCore draws a core's operations in their real-time order, and the faults among them.
 func (r *Report) drawCore(s *screen, a check.Anomaly) {
-	ops := coreOps(a, textOps)
+	ops := coreOps(a)
 	if len(ops) == 0 {
 		return
 	}
@@ -148,7 +162,7 @@ func (r *Report) drawCore(s *screen, a check.Anomaly) {
 		if op.Culprit {
 			notes = strings.TrimSpace(notes + " <- culprit")
 		}
-		rows = append(rows, []string{r.period(r.opWindow(op), settled(op)), "client " + op.Process, op.Node, op.Label, strings.TrimRight(bar, " ") + " " + notes})
+		rows = append(rows, []string{r.period(r.opWindow(op), settled(op)), "client " + op.Process, op.Node, shortLabel(op), strings.TrimRight(bar, " ") + " " + notes})
 	}
 	for _, f := range r.faultsOn(ax, a.Culprit, textFaults) {
 		rows = append(rows, []string{r.period(r.window(f), f.Return != history.Never), "nemesis", "", faultName(f), textBar(r.faultSpan(ax, f), width, "~~~")})
@@ -173,7 +187,7 @@ func (s *screen) aligned(rows [][]string) {
 	widths := make([]int, len(rows[0])-1)
 	for _, row := range rows {
 		for i := range widths {
-			row[i] = clip(Printable(row[i]), 32)
+			row[i] = clip(Printable(row[i]), labelWidth)
 			widths[i] = max(widths[i], columns.StringWidth(row[i]))
 		}
 	}

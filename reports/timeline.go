@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	timelineOps    = 60
 	timelineFaults = 40
-	timelineLanes  = 6 // of neighbours
+	timelineOthers = 60
+	timelineLanes  = 4 // of neighbours
 )
 
 // A timeline is one drawing of a core. Each operation has a row to itself.
@@ -81,17 +81,25 @@ func (r *Report) newTimeline(a check.Anomaly, ops []shown, room spacing) timelin
 			t.Arrows = append(t.Arrows, newArrow(link.Kind, from, to, t.Ops[from].Bars[0].span, t.Ops[to].Bars[0].span))
 		}
 	}
-	for _, op := range a.Proof.Neighbours {
-		if b := r.opBar(ax, op); b.visible() {
-			t.Neighbours = pack(t.Neighbours, "", b)
-		}
-	}
-	t.Neighbours = t.Neighbours[:min(len(t.Neighbours), timelineLanes)]
+	t.Neighbours = r.neighbours(ax, a, ops)
 	for _, f := range r.faultsOn(ax, a.Culprit, timelineFaults) {
 		t.Faults = pack(t.Faults, f.Kind, r.faultBar(ax, f))
 	}
 	slices.SortStableFunc(t.Faults, func(p, q lane) int { return strings.Compare(p.Name, q.Name) })
 	return t
+}
+
+// neighbours draws the key's operations that have no row, as far as there is room.
+func (r *Report) neighbours(ax axis, a check.Anomaly, rows []shown) []lane {
+	others := slices.DeleteFunc(slices.Concat(a.Proof.Neighbours, a.Proof.Ops), func(op shown) bool {
+		return slices.Contains(rows, op) || !r.opSpan(ax, op).visible()
+	})
+	slices.SortFunc(others, func(p, q shown) int { return p.Call - q.Call })
+	var lanes []lane
+	for _, op := range nearest(others, timelineOthers, func(op shown) int { return distance(a.Culprit, op.Call, op.Return) }) {
+		lanes = pack(lanes, "", r.opBar(ax, op))
+	}
+	return lanes[:min(len(lanes), timelineLanes)]
 }
 
 // gaps labels the stretches between a core's events.
@@ -118,7 +126,7 @@ func pack(lanes []lane, name string, b bar) []lane {
 }
 
 func (r *Report) opBar(ax axis, op shown) bar {
-	b := bar{span: r.opSpan(ax, op), Class: op.Outcome.String(), Label: clip(op.Label, 60), Node: clip(op.Node, 24), Note: outcomeNote(op), Culprit: op.Culprit}
+	b := bar{span: r.opSpan(ax, op), Class: op.Outcome.String(), Label: shortLabel(op), Node: clip(op.Node, 24), Note: outcomeNote(op), Culprit: op.Culprit}
 	who := "client " + op.Process
 	if op.Node != "" {
 		who += " on " + op.Node
@@ -147,9 +155,11 @@ func (r *Report) faultBar(ax axis, f history.Fault) bar {
 	if f.Return != history.Never {
 		details[3] = "ended at " + r.record(int(f.Return), f.End) + ", after " + r.length(r.window(f).length())
 	}
-	label := faultName(f)
-	if f.Detail != "" {
-		label = f.Detail
+	label := f.Detail
+	if label == "" {
+		label = faultName(f)
+	} else if len(f.Nodes) > 0 && !strings.Contains(label, f.Nodes[0]) {
+		label = strings.Join(f.Nodes, ", ") + ": " + label
 	}
 	return bar{span: r.faultSpan(ax, f), Class: faultClass(f.Kind), Label: clip(label, 120), Details: tip(details)}
 }

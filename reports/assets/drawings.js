@@ -57,8 +57,9 @@ function fitLabels(canvas) {
   for (const bar of canvas.querySelectorAll(".bar")) {
     const [caption, label] = bar.children;
     const outside = label.offsetWidth > bar.clientWidth + 4;
-    const ahead = bar.offsetLeft + bar.offsetWidth + label.offsetWidth > canvas.offsetWidth && label.offsetWidth < bar.offsetLeft;
-    changes.push([label, "after", outside && !ahead], [label, "ahead", outside && ahead]);
+    const end = bar.offsetLeft + bar.offsetWidth;
+    const below = end + label.offsetWidth > canvas.offsetWidth && label.offsetWidth < end;
+    changes.push([label, "after", outside && !below], [label, "below", outside && below]);
     changes.push([caption, "ahead", bar.offsetLeft + caption.offsetWidth > canvas.offsetWidth]);
   }
   for (const text of canvas.querySelectorAll(".arrow span, .gap span, .neighbour span, .fault span")) {
