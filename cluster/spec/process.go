@@ -21,9 +21,11 @@ const (
 	stderrBytes  = 2 << 10
 	// defaultTimeout is for a request whose context has no deadline.
 	defaultTimeout = 10 * time.Second
-	// hangAfter is how late an answer may be. It allows for a runtime that
-	// starts slowly on a busy machine.
+	// hangAfter is how late an answer may be.
 	hangAfter = 10 * time.Second
+	// startupFactor stretches that for the first answer: dozens of interpreters
+	// may be starting at once on a busy machine.
+	startupFactor = 6
 )
 
 var errClosed = fmt.Errorf("%w: the client is closed", cluster.ErrNotApplied)
@@ -211,8 +213,7 @@ func (p *process) exchange(ctx context.Context, op invocation, line []byte, answ
 				p.withdraw(op)
 				return completion{}, fmt.Errorf("%w: %w", cluster.ErrNotApplied, p.noAnswer(ctx))
 			}
-			deadline, _ := ctx.Deadline()
-			time.AfterFunc(max(0, time.Until(deadline))+p.grace, func() { p.endIfOpen(op) })
+			p.watchForHang(op)
 			return completion{}, p.noAnswer(ctx)
 		}
 	}
@@ -230,12 +231,22 @@ func (p *process) withdraw(op invocation) {
 
 const flushAdvice = "it must answer each invocation within its timeout_ms, and flush each line"
 
-func (p *process) endIfOpen(op invocation) {
+// watchForHang ends the program if it never answers an abandoned invocation.
+func (p *process) watchForHang(op invocation) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, isOpen := p.open[op.Process]; isOpen {
-		p.end(fmt.Errorf("hangs: no answer to a %s, %v after its timeout; %s", op.F, p.grace, flushAdvice))
+	grace := p.grace
+	if !p.answered {
+		grace *= startupFactor
 	}
+	// The caller may have given up before the program's own timeout.
+	time.AfterFunc(time.Duration(op.TimeoutMS)*time.Millisecond+grace, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if _, isOpen := p.open[op.Process]; isOpen {
+			p.end(fmt.Errorf("hangs: no answer to a %s, %v after its timeout; %s", op.F, grace, flushAdvice))
+		}
+	})
 }
 
 // noAnswer explains a timeout. Until the first answer, the likely cause is the
