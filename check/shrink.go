@@ -41,7 +41,7 @@ func (s *shrinker) shrink(p trusted.Problem, known bool) (trusted.Problem, bool)
 		return s.best, true
 	}
 	first, size := s.best, s.size
-	if s.size = nothing; s.window(p) {
+	if s.size = nothing; s.window(p, 2) {
 		s.reduce()
 	} else if known && size == nothing {
 		s.best = p.Prune()
@@ -58,7 +58,7 @@ func (s *shrinker) reduce() {
 	for before := s.size + 1; s.size < before; {
 		before = s.size
 		s.relax()
-		s.window(s.best)
+		s.window(s.best, 16)
 	}
 }
 
@@ -98,11 +98,12 @@ func (s *shrinker) tryStart(p trusted.Problem, position int32) bool {
 	return s.startLate && s.try(p.Since(position).Prune())
 }
 
-// window tries ever earlier starts: each of the last few, then in growing strides.
-func (s *shrinker) window(p trusted.Problem) bool {
+// window tries ever earlier starts: each of the last few, then in strides of
+// one part in fineness.
+func (s *shrinker) window(p trusted.Problem, fineness int) bool {
 	ops, pin := p.Ops(), s.firstPin()
 	last := slices.IndexFunc(ops, func(op models.Op) bool { return op.Call >= pin })
-	for back := 0; s.startLate && last-back > 0 && !s.spent(); back += 1 + back/8*4 {
+	for back := 0; s.startLate && last-back > 0 && !s.spent(); back += 1 + back/8*8/fineness {
 		s.work -= len(ops) / 16
 		if s.tryStart(p, ops[last-back].Call) {
 			return true
@@ -113,6 +114,10 @@ func (s *shrinker) window(p trusted.Problem) bool {
 
 // relax makes ever shorter stretches of operations optional.
 func (s *shrinker) relax() {
+	// With a mutex, an operation stays even if all are made optional.
+	if s.startLate && len(s.relaxed(math.MinInt32, trusted.Forever).Ops()) == len(s.best.Ops()) {
+		return
+	}
 	var calls []int32
 	for stretch := len(s.best.Ops()); stretch > 0 && !s.spent(); stretch /= 2 {
 		calls = calls[:0]
@@ -126,9 +131,12 @@ func (s *shrinker) relax() {
 			if s.spent() {
 				return
 			}
-			s.try(s.best.Relax(func(op *models.Op) bool {
-				return chunk[0] <= op.Call && op.Call <= chunk[len(chunk)-1] && !s.isPinned(op)
-			}).Prune())
+			s.try(s.relaxed(chunk[0], chunk[len(chunk)-1]))
 		}
 	}
+}
+
+// relaxed returns the best core with the operations called in a range made optional.
+func (s *shrinker) relaxed(from, to int32) trusted.Problem {
+	return s.best.Relax(func(op *models.Op) bool { return from <= op.Call && op.Call <= to && !s.isPinned(op) }).Prune()
 }

@@ -7,6 +7,7 @@ package models
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/anishathalye/porcupine"
 )
@@ -69,8 +70,8 @@ func (d *Domain) Key(v Value) int32 {
 }
 
 // Model returns the specification for a history made of ops. The input of a
-// Porcupine operation is a []Op, run in order, and its output is unused. name
-// puts a value into words for Porcupine's visualization.
+// Porcupine operation is a []Op, which is run in order and holds End only by
+// itself. Its output is unused. name puts a value into words for Porcupine's visualization.
 func (d *Domain) Model(ops []Op, name func(Value) string) porcupine.Model {
 	switch {
 	case d.Keys != nil:
@@ -82,10 +83,10 @@ func (d *Domain) Model(ops []Op, name func(Value) string) porcupine.Model {
 	}
 }
 
-// spec is a state machine. step says whether op can take effect in a state.
+// spec is a state machine. run says whether ops can take effect, in order, in a state.
 type spec[S comparable] interface {
 	initial() S
-	step(S, *Op) (S, bool)
+	run(S, []Op) (S, bool)
 	describe(S) string
 }
 
@@ -100,20 +101,17 @@ func model[S comparable](m spec[S]) porcupine.Model {
 	return porcupine.Model{
 		Init: func() any { return state[S]{now: m.initial()} },
 		Step: func(before, input, _ any) (bool, any) {
-			s, run := before.(state[S]), input.([]Op)
-			for i := range run {
-				op, ok := &run[i], true
-				switch {
-				case op.Kind == End:
-					s.ended = true
-				case s.ended:
-					ok = op.Maybe
-				default:
-					s.now, ok = m.step(s.now, op)
-				}
-				if !ok {
-					return false, nil
-				}
+			s, ops, ok := before.(state[S]), input.([]Op), true
+			switch {
+			case ops[0].Kind == End:
+				s.ended = true
+			case s.ended:
+				ok = !slices.ContainsFunc(ops, func(op Op) bool { return !op.Maybe })
+			default:
+				s.now, ok = m.run(s.now, ops)
+			}
+			if !ok {
+				return false, nil
 			}
 			return true, s
 		},

@@ -14,12 +14,15 @@ type register struct {
 func (r register) initial() Value          { return r.start }
 func (r register) describe(v Value) string { return r.name(v) }
 
-func (register) step(v Value, op *Op) (Value, bool) {
-	if op.Sees() && op.From != v {
-		return v, false
-	}
-	if op.Sets() {
-		return op.To, true
+func (register) run(v Value, ops []Op) (Value, bool) {
+	for i := range ops {
+		op := &ops[i]
+		if op.Sees() && op.From != v {
+			return v, false
+		}
+		if op.Sets() {
+			v = op.To
+		}
 	}
 	return v, true
 }
@@ -49,10 +52,19 @@ func get(s []byte, key int32) Value {
 	return Value(binary.LittleEndian.Uint32(s[valueSize*key:]))
 }
 
-func (r registers) step(before string, op *Op) (string, bool) {
+func (r registers) run(before string, ops []Op) (string, bool) {
 	s := []byte(before)
+	for i := range ops {
+		if !r.step(s, &ops[i]) {
+			return "", false
+		}
+	}
+	return string(s), true
+}
+
+func (r registers) step(s []byte, op *Op) bool {
 	if op.Sees() && get(s, r.Keys[op.From]) != op.From {
-		return before, false
+		return false
 	}
 	if op.Sets() {
 		r.set(s, op.To)
@@ -63,11 +75,11 @@ func (r registers) step(before string, op *Op) (string, bool) {
 			if step.Write {
 				r.set(s, step.Value)
 			} else if !op.Maybe && get(s, r.Keys[step.Value]) != step.Value {
-				return before, false
+				return false
 			}
 		}
 	}
-	return string(s), true
+	return true
 }
 
 func (r registers) describe(packed string) string {

@@ -44,6 +44,14 @@ func (t text) state(s string) textState {
 
 func (t text) initial() textState { return t.state(t.Text[t.Initial[0]]) }
 
+func (t text) run(s textState, ops []Op) (textState, bool) {
+	ok := true
+	for i := 0; ok && i < len(ops); i++ {
+		s, ok = t.step(s, &ops[i])
+	}
+	return s, ok
+}
+
 func (t text) step(s textState, op *Op) (textState, bool) {
 	if op.Sees() && (s.unseen || s.text != t.Text[op.From]) {
 		return s, false

@@ -13,6 +13,9 @@ import (
 // and appends built on it, and the reads of each link. Blocks cannot
 // interleave, and if any order of them works, then so does the order by
 // min(earliest return, latest call). These are Gibbons and Korach's zones.
+//
+// A value that can be made in several ways is left out, and a chain built on it
+// becomes a block of its own. What remains can still refute the problem.
 
 // What a link's maker can be, besides an operation or none.
 const (
@@ -22,10 +25,10 @@ const (
 
 // link is a value's place in its block.
 type link struct {
-	maker  int32        // the operation that makes the value
-	next   models.Value // the value made from this one
-	reader int32        // its first read
-	needed bool
+	maker      int32        // the operation that makes the value
+	from, next models.Value // the values before and after it in the chain
+	reader     int32        // its first read
+	needed     bool
 }
 
 type blocks struct {
@@ -33,9 +36,8 @@ type blocks struct {
 	ops        []models.Op
 	links      []link
 	nextReader []int32
-	chained    []bool  // by operation: it makes a needed value from another
-	appender   []int32 // by value: the operation that appends it
-	makeable   []bool
+	makes      []models.Value // by operation: the needed value that it makes
+	partial    bool           // something was left out
 }
 
 func byBlocks(vs *trusted.Values, ops []models.Op) Proposal {
@@ -49,14 +51,7 @@ func byBlocks(vs *trusted.Values, ops []models.Op) Proposal {
 		if op.Maybe || !op.Sees() {
 			continue
 		}
-		outcome := b.need(op.From)
-		if outcome == Ordered && op.Kind == models.CAS {
-			outcome = b.need(op.To)
-		}
-		if outcome == GaveUp {
-			return Proposal{}
-		}
-		if outcome == Refuted {
+		if !b.need(op.From) || op.Kind == models.CAS && !b.need(op.To) {
 			suspect = min(suspect, op.Return)
 		}
 	}
@@ -67,61 +62,57 @@ func byBlocks(vs *trusted.Values, ops []models.Op) Proposal {
 }
 
 func newBlocks(vs *trusted.Values, ops []models.Op) *blocks {
-	b := &blocks{Values: vs, ops: ops, links: make([]link, vs.Count), nextReader: make([]int32, len(ops)), chained: make([]bool, len(ops))}
-	for v := range b.links {
-		b.links[v] = link{maker: none, next: none, reader: none}
+	b := &blocks{
+		Values: vs, ops: ops, links: slices.Repeat([]link{{maker: none, from: none, next: none, reader: none}}, vs.Count),
+		nextReader: make([]int32, len(ops)), makes: filled[models.Value](len(ops), none),
 	}
 	b.links[vs.Initial[0]].maker = start
-	if vs.Text != nil {
-		b.appender, b.makeable = filled[int32](vs.Count, none), Makeable(vs, ops)
-	}
+	appender := filled[int32](len(vs.Text), none)
 	for i := int32(len(ops)) - 1; i >= 0; i-- {
 		switch op := &ops[i]; op.Kind {
 		case models.Read:
 			b.nextReader[i], b.links[op.From].reader = b.links[op.From].reader, i
 		case models.Append:
-			b.appender[op.To] = sole(b.appender[op.To], i)
+			appender[op.To] = sole(appender[op.To], i)
 		default:
-			b.links[op.To].maker = sole(b.links[op.To].maker, i)
+			l := &b.links[op.To]
+			if l.maker = sole(l.maker, i); op.Kind == models.CAS {
+				l.from = op.From
+			}
 		}
+	}
+	if vs.Text != nil {
+		eachAppend(vs, ops, appender, func(v models.Value, s trusted.Split) {
+			b.links[v].maker, b.links[v].from = sole(b.links[v].maker, appender[s.Token]), s.Prefix
+		})
 	}
 	return b
 }
 
-func sole(old, i int32) int32 {
-	if old == none {
-		return i
+// need links v to the values that it was made from, and reports whether that
+// is possible.
+func (b *blocks) need(v models.Value) bool {
+	for v != none && !b.links[v].needed {
+		l := &b.links[v]
+		if l.maker == several {
+			b.partial = true
+			return true
+		}
+		if l.needed = true; l.maker < 0 {
+			return l.maker == start
+		}
+		if l.from != none && b.links[l.from].maker == several {
+			b.partial, l.from = true, none
+		}
+		if b.makes[l.maker] != none || l.from != none && b.links[l.from].next != none {
+			return false // one append in two places, or a fork
+		}
+		if b.makes[l.maker] = v; l.from != none {
+			b.links[l.from].next = v
+		}
+		v = l.from
 	}
-	return several
-}
-
-// need links v to the values that it was made from, back to a blind write.
-func (b *blocks) need(v models.Value) Outcome {
-	for !b.links[v].needed {
-		l, from := &b.links[v], models.Value(none)
-		if l.maker >= 0 && b.ops[l.maker].Kind == models.CAS {
-			from = b.ops[l.maker].From
-		}
-		for _, s := range b.Splits(v) {
-			if i := b.appender[s.Token]; i != none && b.makeable[s.Prefix] {
-				l.maker, from = sole(l.maker, i), s.Prefix
-			}
-		}
-		l.needed = true
-		switch {
-		case l.maker == several:
-			return GaveUp
-		case l.maker == none:
-			return Refuted
-		case from == none:
-			return Ordered
-		case b.chained[l.maker] || b.links[from].next != none:
-			return Refuted // one append in two places, or a fork
-		}
-		b.chained[l.maker], b.links[from].next = true, v
-		v = from
-	}
-	return Ordered
+	return true
 }
 
 // chain appends the block that continues from v to order.
@@ -138,19 +129,21 @@ func (b *blocks) chain(order []int32, v models.Value) []int32 {
 }
 
 func (b *blocks) order() []int32 {
-	members := b.chain(make([]int32, 0, len(b.ops)), b.Initial[0])
+	members := make([]int32, 0, len(b.ops))
+	if b.links[b.Initial[0]].needed {
+		members = b.chain(members, b.Initial[0])
+	}
 	bounds := []int32{int32(len(members))}
 	var keys []int64 // a block's place in time, then its number
 	for i := range b.ops {
-		op := &b.ops[i]
-		needed := op.Kind == models.Write && b.links[op.To].needed
-		if op.Sees() || b.chained[i] || op.Maybe && !needed {
+		op, v := &b.ops[i], b.makes[i]
+		if v == none && (op.Sees() || op.Maybe) || v != none && b.links[v].from != none {
 			continue
 		}
 		first := len(members)
 		members = append(members, int32(i))
-		if needed {
-			members = b.chain(members, op.To)
+		if v != none {
+			members = b.chain(members, v)
 		}
 		earliestReturn, latestCall := int32(trusted.Forever), int32(math.MinInt32)
 		for _, m := range members[first:] {
@@ -189,15 +182,15 @@ func (b *blocks) judge(order []int32) Proposal {
 		deadline = min(deadline, trusted.Deadline(op))
 	}
 	for i := range b.ops {
-		if op := &b.ops[i]; !placed[i] && !op.Maybe {
+		if op := &b.ops[i]; !placed[i] && !op.Maybe && !b.partial {
 			suspect, refuted = min(suspect, op.Return), true
 		}
 	}
-	if !refuted {
+	if !refuted && !b.partial {
 		return Proposal{Outcome: Ordered, Order: order}
 	}
 	// An empty append changes nothing, so it need not be a block of its own.
-	if slices.ContainsFunc(b.ops, func(op models.Op) bool { return op.Kind == models.Append && b.Text[op.To] == "" }) {
+	if !refuted || slices.ContainsFunc(b.ops, func(op models.Op) bool { return op.Kind == models.Append && b.Text[op.To] == "" }) {
 		return Proposal{}
 	}
 	return Proposal{Outcome: Refuted, Suspect: suspect}

@@ -42,6 +42,8 @@ type layout struct {
 	makers []int32               // by value: how many items can still make it
 	wanted []int32               // by value: how many items must still see it
 	closes []int32               // by value: the last call that needs it or the chain built on it
+
+	observers map[models.Value][]int32 // with transactions: the items that see a value made only once
 }
 
 // prepare returns the layout, or else the position of an observer that no order
@@ -76,7 +78,7 @@ func prepare(p trusted.Problem, ops []models.Op) (*layout, int32) {
 			l.items = append(l.items, it)
 		}
 	}
-	if suspect := l.bind(seen, Makeable(p.Values, ops)); suspect != trusted.Forever {
+	if suspect := l.bind(ops, seen); suspect != trusted.Forever {
 		return nil, suspect
 	}
 	l.arrange()
@@ -106,8 +108,8 @@ func (l *layout) net(op *models.Op) (sees, sets []models.Value) {
 // happen, before the first observer returns, and if it is an append then at
 // that very place, like a cas. It returns the position of an observer that
 // cannot be satisfied, or Forever.
-func (l *layout) bind(seen, makeable []bool) int32 {
-	maker, from := l.soleMakers(seen, makeable)
+func (l *layout) bind(ops []models.Op, seen []bool) int32 {
+	maker, from := l.soleMakers(ops, seen)
 	var observers []int64
 	for i := range l.items {
 		if it := &l.items[i]; len(it.sees) > 0 && it.deadline != trusted.Forever {
@@ -145,7 +147,7 @@ func (l *layout) bind(seen, makeable []bool) int32 {
 }
 
 // soleMakers returns each value's maker, and its prefix if that is an append.
-func (l *layout) soleMakers(seen, makeable []bool) (maker []int32, from []models.Value) {
+func (l *layout) soleMakers(ops []models.Op, seen []bool) (maker []int32, from []models.Value) {
 	maker, from = filled[int32](l.Count+1, none), filled[models.Value](l.Count+1, none)
 	appender := filled[int32](len(l.Text), none)
 	for _, v := range l.Initial {
@@ -161,14 +163,12 @@ func (l *layout) soleMakers(seen, makeable []bool) (maker []int32, from []models
 		}
 	}
 	l.edges = map[edge]models.Value{}
-	for v := range models.Value(len(l.Text)) {
-		for _, s := range l.Splits(v) {
-			if i := appender[s.Token]; i != none && seen[v] && makeable[s.Prefix] {
-				maker[v], from[v] = sole(maker[v], i), s.Prefix
-				l.edges[edge{s.Prefix, s.Token}] = v
-			}
+	eachAppend(l.Values, ops, appender, func(v models.Value, s trusted.Split) {
+		if seen[v] {
+			maker[v], from[v] = sole(maker[v], appender[s.Token]), s.Prefix
+			l.edges[edge{s.Prefix, s.Token}] = v
 		}
-	}
+	})
 	return maker, from
 }
 
@@ -220,6 +220,7 @@ func (l *layout) count() {
 			l.makers[v] += 2 // never used up, and never the only one
 		}
 	}
+	l.observers = map[models.Value][]int32{}
 	// Backwards, so that the later links of a chain are known first.
 	for i := len(l.calls) - 1; i >= 0; i-- {
 		it := &l.items[i]
@@ -229,7 +230,17 @@ func (l *layout) count() {
 		}
 		for _, v := range it.sees {
 			l.wanted[v]++
+			if l.Keys != nil && l.makers[v] == 1 && v != l.Initial[l.key(v)] {
+				l.observers[v] = append(l.observers[v], int32(i))
+			}
 			l.closes[v] = max(l.closes[v], closes)
 		}
 	}
+}
+
+func (l *layout) key(v models.Value) int32 {
+	if v == l.junk {
+		return 0
+	}
+	return l.Key(v)
 }

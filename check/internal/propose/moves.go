@@ -134,39 +134,3 @@ func (s *search) dueMoves(out []move, first int) []move {
 	}
 	return out
 }
-
-// txnMoves leaves out the items that share no key with the due one, even by way
-// of others: those commute with everything that has to happen now.
-func (s *search) txnMoves(out []move) []move {
-	first := len(out)
-	s.stamp++
-	s.touch(&s.items[s.pending[0]])
-	s.links = append(s.links[:0], s.pending...)
-	for grew := true; grew; {
-		before := len(s.links)
-		s.links = slices.DeleteFunc(s.links, func(i int32) bool {
-			it := &s.items[i]
-			if !slices.ContainsFunc(it.sees, s.touched) && !slices.ContainsFunc(it.sets, s.touched) {
-				return false
-			}
-			s.touch(it)
-			if s.applicable(it) {
-				out = s.add(out, first, i, false)
-			}
-			return true
-		})
-		grew = len(s.links) < before
-	}
-	return out
-}
-
-func (s *search) touch(it *item) {
-	for _, v := range it.sees {
-		s.stamps[s.key(v)] = s.stamp
-	}
-	for _, v := range it.sets {
-		s.stamps[s.key(v)] = s.stamp
-	}
-}
-
-func (s *search) touched(v models.Value) bool { return s.stamps[s.key(v)] == s.stamp }

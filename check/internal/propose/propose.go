@@ -48,6 +48,26 @@ func filled[T ~int32](n int, v T) []T {
 	return s
 }
 
+func sole(old, i int32) int32 {
+	if old == none {
+		return i
+	}
+	return several
+}
+
+// eachAppend visits the ways in which the operations could make a string by an
+// append. appender is none for the values that nothing appends.
+func eachAppend(vs *trusted.Values, ops []models.Op, appender []int32, visit func(models.Value, trusted.Split)) {
+	makeable := Makeable(vs, ops)
+	for v := range models.Value(len(vs.Text)) {
+		for _, s := range vs.Splits(v) {
+			if appender[s.Token] != none && makeable[s.Prefix] {
+				visit(v, s)
+			}
+		}
+	}
+}
+
 // Makeable says which values the operations could bring about, if each could
 // run at any time and any number of times, and every cas succeeded.
 func Makeable(vs *trusted.Values, ops []models.Op) []bool {

@@ -34,6 +34,7 @@ type search struct {
 	links  []int32 // scratch
 	stamps []int32 // by key: equal to stamp if touched
 	stamp  int32
+	visits []int32 // by item: equal to stamp if visited
 }
 
 // frame is a place where the search has a choice.
@@ -49,6 +50,9 @@ type frame struct {
 // first grant. It doubles with each one.
 const patience = 64
 
+// ladder is the level at which each grant is first made.
+var ladder = [...]int{thrifty: 0, recently: 0, directly: 4, freely: 6}
+
 func bySearch(ctx context.Context, p trusted.Problem, ops []models.Op, effort int) Proposal {
 	l, suspect := prepare(p, ops)
 	if l == nil {
@@ -57,7 +61,8 @@ func bySearch(ctx context.Context, p trusted.Problem, ops []models.Op, effort in
 	s := &search{
 		walk:   walk{layout: l, state: slices.Clone(l.Initial), trail: make([]change, 0, 3*len(l.items))},
 		frames: make([]frame, 0, len(l.items)/2), failed: map[uint64]spent{},
-		grants: make([]uint8, len(l.calls)), stamps: make([]int32, len(l.Initial)), furthest: none, blame: none,
+		grants: make([]uint8, len(l.calls)), stamps: make([]int32, len(l.Initial)), visits: make([]int32, len(l.calls)),
+		furthest: none, blame: none,
 	}
 	s.coverTime = math.MinInt32
 	outcome := s.run(ctx, effort)
@@ -150,7 +155,7 @@ func (s *search) advance() bool {
 func (s *search) widen() {
 	from := s.furthest
 	// Each grant starts at the furthest item, and reaches back twice as far with each level.
-	for grant, level := range s.ladder() {
+	for grant, level := range ladder {
 		if s.level < level {
 			continue
 		}
@@ -173,15 +178,6 @@ func (s *search) widen() {
 	}
 	s.withheld = len(s.frames) > 0
 	s.failed = map[uint64]spent{}
-}
-
-// ladder returns the level at which each grant is first made. On a plain
-// register one write of a value is as good as another, however old.
-func (s *search) ladder() [freely + 1]int {
-	if s.Keys == nil && s.Text == nil {
-		return [...]int{thrifty: 1, recently: 1, directly: 0, freely: 3}
-	}
-	return [...]int{thrifty: 0, recently: 0, directly: 4, freely: 6}
 }
 
 // suspect guesses at the culprit: the furthest item, or else the later one

@@ -64,13 +64,6 @@ func (w *walk) now() int32 { return w.items[w.pending[0]].deadline }
 
 func (w *walk) required(i int32) bool { return int(i) < len(w.calls) }
 
-func (w *walk) key(v models.Value) int32 {
-	if v == w.junk {
-		return 0
-	}
-	return w.Key(v)
-}
-
 func (w *walk) applicable(it *item) bool {
 	for _, v := range it.sees {
 		if w.state[w.key(v)] != v {
@@ -202,24 +195,31 @@ func (w *walk) lost(v models.Value) bool {
 	return true
 }
 
-// interrupted reports whether v, which cannot come back, must stay on its key
-// past the deadline of a pending item that needs the key to hold something else.
+// interrupted reports whether v, which cannot come back, is interrupted by a
+// pending item.
 func (w *walk) interrupted(v models.Value) bool {
-	if w.makers[v] > 0 {
+	if w.makers[v] > 0 || !slices.ContainsFunc(w.pending, func(i int32) bool { return w.interrupts(&w.items[i], v) }) {
 		return false
 	}
+	w.blamed = v
+	return true
+}
+
+// interrupts reports whether an item needs v's key to hold something else, and
+// must come before an item that sees v.
+func (w *walk) interrupts(it *item, v models.Value) bool {
 	other := func(u models.Value) bool { return u != v && w.key(u) == w.key(v) }
-	for _, i := range w.pending {
-		it := &w.items[i]
-		if it.deadline > w.closes[v] {
-			break
-		}
-		if slices.ContainsFunc(it.sets, other) || slices.ContainsFunc(it.sees, other) {
-			w.blamed = v
-			return true
-		}
+	if !slices.ContainsFunc(it.sets, other) && !slices.ContainsFunc(it.sees, other) {
+		return false
 	}
-	return false
+	if it.deadline < w.closes[v] {
+		return true
+	}
+	return slices.ContainsFunc(w.observers[v], func(i int32) bool {
+		return slices.ContainsFunc(w.items[i].sees, func(u models.Value) bool {
+			return w.makers[u] == 1 && w.state[w.key(u)] != u && slices.Contains(it.sets, u)
+		})
+	})
 }
 
 // undo goes back to a place, where the trail had the given length.

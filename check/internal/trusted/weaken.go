@@ -51,14 +51,27 @@ func (p Problem) Since(position int32) Problem {
 
 // Prune drops the optional operations that cannot have helped to make any
 // value that is seen.
+//
+// It also drops spare copies of a write that never completed. Each certain
+// observer needs one at most, and an earlier copy can stand in for a later one.
 func (p Problem) Prune() Problem {
 	seen, appended := p.Seen()
+	observers, copies := int32(0), make([]int32, p.Count)
+	for i := range p.ops {
+		if op := &p.ops[i]; !op.Maybe && (op.Sees() || op.Kind == models.Txn) {
+			observers++
+		}
+	}
 	var ops []models.Op
 	for i := range p.ops {
 		op := &p.ops[i]
 		keep := !op.Maybe || op.Sets() && seen[op.To] || op.Kind == models.Append && appended[op.To]
 		if op.Kind == models.Txn && !keep {
 			keep = slices.ContainsFunc(p.Txns[op.To], func(s models.Step) bool { return s.Write && seen[s.Value] })
+		}
+		if op.Kind == models.Write && op.Return == Forever {
+			copies[op.To]++
+			keep = keep && copies[op.To] <= observers
 		}
 		if keep {
 			ops = append(ops, *op)
