@@ -1,0 +1,70 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+    inputs:
+      budget:
+        description: How long each shard runs
+        default: 2h
+
+permissions:
+  contents: read
+
+jobs:
+  soak:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: make build
+      - name: Soak
+        env:
+          BUDGET: ${{ inputs.budget || '2h' }}
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        # exec, so that a cancelled job's signal reaches loadgen.
+        run: exec bin/loadgen soak --budget "$BUDGET" --shard "$SHARD/$SHARDS" --out soak
+      - if: always()
+        run: cat soak/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: soak
+          if-no-files-found: error
+          retention-days: 3
+
+  merge:
+    needs: soak
+    if: always()
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: make build
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: nightly
+      - run: bin/histcheck triage nightly --out nightly
+      - if: always()
+        run: cat nightly/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: nightly
+          path: nightly
+          retention-days: 14
+      - name: A lost shard is no pass
+        if: needs.soak.result != 'success'
+        run: exit 1

@@ -1,0 +1,15 @@
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN make build
+
+# loadgen needs /bin/sh. Add your own server and its spec to this stage.
+FROM debian:bookworm-slim
+COPY --from=build /src/bin/ /usr/local/bin/
+RUN install -d -o 65534 -g 65534 /results
+USER 65534:65534
+WORKDIR /results
+ENTRYPOINT ["loadgen"]
+CMD ["run"]

@@ -1,0 +1,51 @@
+PREFIX       ?= $(HOME)/.local
+VERSION      ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
+ETCD_VERSION ?= 3.6.12
+# Flags for the program behind `make run`, `make bench` or `make test`.
+ARGS         ?=
+
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X faultline/internal/cli.version=$(VERSION)"
+
+.PHONY: build run test lint bench etcd install dist clean
+
+build:
+	@$(BUILD) -o bin/ ./cmd/...
+
+run: build
+	@bin/loadgen run $(ARGS)
+
+# One package at a time, since each may keep a cluster of processes busy.
+test:
+	go test -p 1 -timeout 20m $(ARGS) ./...
+
+lint:
+	go vet ./...
+	golangci-lint run ./...
+	cd examples/hashicorp-raft && go vet ./... && golangci-lint run ./...
+
+bench:
+	go run ./bench $(ARGS)
+
+etcd:
+	tools/build-etcd $(ETCD_VERSION)
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install bin/loadgen bin/histcheck "$(DESTDIR)$(PREFIX)/bin"
+
+# loadgen needs Linux; histcheck runs anywhere.
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+
+dist: $(PLATFORMS:%=dist-%)
+	cd dist && sha256sum faultline-$(VERSION)-*.tar.gz > SHA256SUMS
+
+dist-%: NAME = faultline-$(VERSION)-$*
+dist-%:
+	GOOS=$(firstword $(subst -, ,$*)) GOARCH=$(lastword $(subst -, ,$*)) \
+		$(BUILD) -o dist/$(NAME)/ $(if $(filter linux-%,$*),./cmd/...,./cmd/histcheck)
+	cp -R README.md CHANGELOG.md docs dist/$(NAME)
+	tar -C dist --owner=0 --group=0 -czf dist/$(NAME).tar.gz $(NAME)
+	rm -r dist/$(NAME)
+
+clean:
+	rm -rf bin dist
