@@ -30,9 +30,9 @@ func BenchmarkLoad(b *testing.B) {
 			if format.name[0] == 'j' {
 				nothing = "null"
 			}
-			out.WriteString(format.head)
+			fmt.Fprint(out, format.head)
 			writeOperations(out, format.line, nothing, ops)
-			out.WriteString(format.tail)
+			fmt.Fprint(out, format.tail)
 			if out.Flush() != nil || file.Close() != nil {
 				b.Fatal("cannot write", path)
 			}

@@ -177,12 +177,12 @@ func judgeLastLine(s syntax, line string, e *entry, err error) error {
 		return err
 	}
 	// A line of text has no closing bracket, so most of its prefixes are lines too.
-	switch last := line[len(line)-1]; {
+	switch {
 	case err != nil, e.noise && e.line > 1 && (isDigit(line[0]) || strings.HasPrefix(line, ":n") || line == ":"):
 		return errTorn
-	case e.noise, e.Error != "", endsAtom[last]:
+	case e.noise, e.Error != "", endsAtom[line[len(line)-1]]:
 		return nil
-	case last != 'l' && strings.HasPrefix("nil", e.Value.Text()):
+	case e.Value == `"n"`, e.Value == `"ni"`: // the start of nil
 		return errTorn
 	}
 	e.unsure = e.Type == OK
