@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -180,10 +181,10 @@ func (c *Cluster) Restart(names ...string) error {
 	return nil
 }
 
-// AllowExit says whether a node may exit by itself, as some do once removed.
-func (c *Cluster) AllowExit(name string, allowed bool) {
+// AllowExit lets a node exit by itself, as some do once they are removed.
+func (c *Cluster) AllowExit(name string) {
 	if p := c.process(name); p != nil {
-		p.mayExit.Store(allowed)
+		p.mayExit.Store(true)
 	}
 }
 
@@ -213,10 +214,10 @@ func (c *Cluster) signal(names []string, sig syscall.Signal, before func(*proces
 			continue
 		}
 		before(p)
-		switch err := p.signal(sig); err {
-		case nil:
+		switch err := p.signal(sig); {
+		case err == nil:
 			hit[name] = p
-		case syscall.ESRCH: // it has just exited, which is reported if it was unasked
+		case errors.Is(err, syscall.ESRCH): // it has just exited, which is reported if it was unasked
 		default:
 			errs = multierror.Append(errs, fmt.Errorf("signal %d to %s: %w", sig, name, err))
 		}

@@ -31,7 +31,7 @@ func (c *cycle) request(ctx context.Context, via string, ch change) bool {
 	}
 	if !c.Cluster.Traits.Standby {
 		for _, name := range ch.remove {
-			c.Cluster.AllowExit(name, true)
+			c.Cluster.AllowExit(name)
 		}
 	}
 	end := c.begin(Membership, slices.Concat(ch.add, ch.promote, ch.remove), fmt.Sprintf("%s is asked to %v", via, ch))
