@@ -40,6 +40,18 @@ func faultName(f history.Fault) string {
 	return strings.TrimSpace(f.Kind + " " + strings.Join(f.Nodes, ", "))
 }
 
+// faultLabel says what a fault did, and to which nodes.
+func faultLabel(f history.Fault) string {
+	switch {
+	case f.Detail == "":
+		return faultName(f)
+	case len(f.Nodes) > 0 && !strings.Contains(f.Detail, f.Nodes[0]):
+		return strings.Join(f.Nodes, ", ") + ": " + f.Detail
+	default:
+		return f.Detail
+	}
+}
+
 // A window is a stretch of the report's clock.
 type window struct{ from, to int64 }
 
@@ -88,7 +100,7 @@ func (r *Report) faultsTable() table {
 		all = append(all, r.window(f))
 		byKind[f.Kind] = append(byKind[f.Kind], r.window(f))
 	}
-	t := table{Header: []string{"fault", "windows", "active", "ok", "ok/s", "median ok", "with no ok"}}
+	t := table{Header: []string{"fault", "windows", "active", "ok", "ok/s", "median ok/window", "windows with 0 ok"}}
 	for _, kind := range kindsIn(countKinds(r.Faults)) {
 		windows := byKind[kind]
 		t.Rows = append(t.Rows, slices.Concat([]string{clip(Printable(kind), 40), count(len(windows))}, r.throughput(union(windows)), r.perWindow(windows)))
@@ -132,7 +144,7 @@ func (r *Report) perWindow(windows []window) []string {
 		}
 	}
 	slices.Sort(counts)
-	return []string{count(counts[len(counts)/2]), count(silent)}
+	return []string{count(counts[(len(counts)-1)/2]), count(silent)}
 }
 
 // nearest returns the n items that are least far, in their own order.

@@ -119,9 +119,11 @@ func TestValidRun(t *testing.T) {
 	r.Run.LeftOut = []string{"Faults were aimed at random nodes."}
 	golden(t, "valid-run", printed(r))
 
+	const own = `{"verdict":"valid"}`
+	writeFile(t, filepath.Join(r.Dir, runfolder.ResultFile), own)
 	must(t, Write(t.Context(), r.Dir, r))
 	wantText(t, readFile(t, r.Dir, runfolder.ReportFile), "not tried: partition, membership.", "aimed at random nodes", "last words", "loadgen run --seed 7")
-	if _, err := os.Stat(filepath.Join(r.Dir, runfolder.ResultFile)); err == nil {
+	if readFile(t, r.Dir, runfolder.ResultFile) != own {
 		t.Error("the run's own result was written over")
 	}
 }

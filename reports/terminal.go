@@ -165,7 +165,7 @@ func (r *Report) drawCore(s *screen, a check.Anomaly) {
 		rows = append(rows, []string{r.period(r.opWindow(op), settled(op)), "client " + op.Process, op.Node, shortLabel(op), strings.TrimRight(bar, " ") + " " + notes})
 	}
 	for _, f := range r.faultsOn(ax, a.Culprit, textFaults) {
-		rows = append(rows, []string{r.period(r.window(f), f.Return != history.Never), "nemesis", "", faultName(f), textBar(r.faultSpan(ax, f), width, "~~~")})
+		rows = append(rows, []string{r.period(r.window(f), f.Return != history.Never), f.Kind, "", faultLabel(f), textBar(r.faultSpan(ax, f), width, "~~~")})
 	}
 	s.WriteByte('\n')
 	s.aligned(rows)

@@ -155,13 +155,7 @@ func (r *Report) faultBar(ax axis, f history.Fault) bar {
 	if f.Return != history.Never {
 		details[3] = "ended at " + r.record(int(f.Return), f.End) + ", after " + r.length(r.window(f).length())
 	}
-	label := f.Detail
-	if label == "" {
-		label = faultName(f)
-	} else if len(f.Nodes) > 0 && !strings.Contains(label, f.Nodes[0]) {
-		label = strings.Join(f.Nodes, ", ") + ": " + label
-	}
-	return bar{span: r.faultSpan(ax, f), Class: faultClass(f.Kind), Label: clip(label, 120), Details: tip(details)}
+	return bar{span: r.faultSpan(ax, f), Class: faultClass(f.Kind), Label: clip(faultLabel(f), 120), Details: tip(details)}
 }
 
 // faultClass picks a kind's colour.

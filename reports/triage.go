@@ -135,7 +135,7 @@ func realPath(path string) (string, error) {
 func readEntry(dir string) Entry {
 	result, err := readResult(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		result = check.Result{Verdict: check.Unknown, Reason: "the run left no result; histcheck check on its folder decides what it recorded"}
+		result = check.Result{Verdict: check.Unknown, Reason: "the run left no result; histcheck check, given its folder, decides what it recorded"}
 	} else if err != nil {
 		result = check.Result{Verdict: check.Error, Reason: err.Error()}
 	}

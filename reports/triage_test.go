@@ -111,6 +111,16 @@ func TestSavedEntryEqualsTheLiveOne(t *testing.T) {
 	}
 }
 
+func TestKilledRunGetsTheResultOfALaterCheck(t *testing.T) {
+	r := asRun(t, staleRead().report(t), "")
+	r.Run.Finished = false
+	must(t, r.Run.Write(r.Dir))
+	must(t, Write(t.Context(), r.Dir, r))
+	if e := readEntry(r.Dir); e.Verdict != check.Invalid || e.Run.Finished {
+		t.Errorf("got %+v", e)
+	}
+}
+
 func TestMarkupStaysTextInCIFiles(t *testing.T) {
 	dir := t.TempDir()
 	writeAll(t, dir, []Entry{{Dir: "x", Verdict: check.Invalid, Kind: "stale-read", Summary: hostile}})

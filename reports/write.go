@@ -27,8 +27,8 @@ const (
 var assets embed.FS
 
 // Write puts report.html into outDir, and beside it each core that the page
-// shows: as a history, and in Porcupine's own visualization. Unless outDir is
-// the run's own folder, it also gets the files that Find reads.
+// shows: as a history, and in Porcupine's own visualization. It adds the files
+// that Find reads, but leaves those that a run wrote into its own folder.
 func Write(ctx context.Context, outDir string, r *Report) error {
 	p := r.newPage()
 	for i := range p.Violations {
@@ -40,9 +40,10 @@ func Write(ctx context.Context, outDir string, r *Report) error {
 		return err
 	}
 	if sameFolder(outDir, r.Dir) {
-		return nil
-	}
-	if r.Run != nil {
+		if _, err := readResult(outDir); err == nil {
+			return nil
+		}
+	} else if r.Run != nil {
 		if err := brief(r.Run).Write(outDir); err != nil {
 			return err
 		}
