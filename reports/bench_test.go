@@ -50,7 +50,9 @@ func BenchmarkMillion(b *testing.B) {
 			Print(io.Discard, r)
 			must(b, Write(b.Context(), dir, r))
 		})
-		timed("open-ms", func() { open(b, browser, 1200, dir, runfolder.ReportFile).until(`$(".overview .tick")`) })
+		p := open(b, browser, 1200, dir, runfolder.ReportFile)
+		p.until(`$(".overview .tick")`)
+		spent["open-ms"] += time.Duration(p.MustEval(`() => performance.now()`).Int()) * time.Millisecond // since the navigation began
 	}
 	for unit, d := range spent {
 		b.ReportMetric(float64(d.Milliseconds())/float64(b.N), unit)

@@ -63,7 +63,7 @@ function fitLabels(canvas) {
     changes.push([caption, "ahead", bar.offsetLeft + caption.offsetWidth > canvas.offsetWidth]);
   }
   for (const text of canvas.querySelectorAll(".arrow span, .gap span, .neighbour span, .fault span")) {
-    const needed = text.closest(".arrow") ? text.offsetWidth + 16 : Math.min(text.offsetWidth, 64);
+    const needed = text.closest(".arrow") ? text.offsetWidth + 16 : Math.min(text.offsetWidth, text.closest(".fault") ? 36 : 64);
     changes.push([text, "cramped", text.parentElement.offsetWidth < needed]);
   }
   for (const [element, name, on] of changes) element.classList.toggle(name, on);
