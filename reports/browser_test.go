@@ -154,10 +154,11 @@ func testWholeRun(t *testing.T, browser *rod.Browser) {
 
 func testNarrow(t *testing.T, browser *rod.Browser) {
 	valid := newScript().ok(1*ms, "write", "1").op(2*ms, 3*ms, history.Info, "write", "2").fault(1*ms, 2*ms, "kill", "", "n1")
-	for _, s := range []*script{staleRead(), valid} {
+	long := newScript().ok(1*ms, "write", "1").ok(2*ms, "read", history.String(strings.Repeat("long", 20)))
+	for _, s := range []*script{staleRead(), valid, long} {
 		p := openReport(t, browser, 380, asRun(t, s.report(t), strings.Repeat("long ", 90)))
 		p.until(`document.documentElement.scrollWidth <= 380 && $(".overview .tick")`)
-		p.until(`[...document.querySelectorAll(".label")].every(label => label.getBoundingClientRect().right <= 380)`)
+		p.until(`[...document.querySelectorAll(".label")].every(label => label.getBoundingClientRect().right <= $(".window").getBoundingClientRect().right)`)
 	}
 }
 

@@ -58,12 +58,19 @@ function fitLabels(canvas) {
     const [caption, label] = bar.children;
     const outside = label.offsetWidth > bar.clientWidth + 4;
     const end = bar.offsetLeft + bar.offsetWidth;
-    const below = end + label.offsetWidth > canvas.offsetWidth && label.offsetWidth < end;
+    const below = end + label.offsetWidth > canvas.offsetWidth;
+    label.style.setProperty("--overhang", `${Math.max(label.offsetWidth - end, 0)}px`);
     changes.push([label, "after", outside && !below], [label, "below", outside && below]);
     changes.push([caption, "ahead", bar.offsetLeft + caption.offsetWidth > canvas.offsetWidth]);
   }
-  for (const text of canvas.querySelectorAll(".arrow span, .gap span, .neighbour span, .fault span")) {
-    const needed = text.closest(".arrow") ? text.offsetWidth + 16 : Math.min(text.offsetWidth, text.closest(".fault") ? 36 : 64);
+  for (const fault of canvas.querySelectorAll(".fault")) {
+    const text = fault.firstElementChild;
+    const room = (fault.nextElementSibling?.offsetLeft ?? canvas.offsetWidth) - fault.offsetLeft - fault.offsetWidth;
+    const after = text.offsetWidth > fault.offsetWidth && text.offsetWidth <= room;
+    changes.push([text, "after", after], [text, "cramped", !after && fault.offsetWidth < 36]);
+  }
+  for (const text of canvas.querySelectorAll(".arrow span, .gap span, .neighbour span")) {
+    const needed = text.closest(".arrow") ? text.offsetWidth + 16 : Math.min(text.offsetWidth, 64);
     changes.push([text, "cramped", text.parentElement.offsetWidth < needed]);
   }
   for (const [element, name, on] of changes) element.classList.toggle(name, on);
@@ -112,9 +119,6 @@ for (const view of document.querySelectorAll(".window")) {
   canvas.addEventListener("pointermove", (event) => {
     if (event.pointerType === "mouse" && event.buttons === 1) view.scrollLeft -= event.movementX;
   });
-  // A long core on a small screen opens at its culprit.
-  const culprit = canvas.querySelector(".culprit");
-  if (culprit) view.scrollLeft = culprit.offsetLeft + culprit.offsetWidth + 24 - view.clientWidth;
 }
 
 for (const figure of document.querySelectorAll("figure")) {
