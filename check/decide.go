@@ -60,15 +60,36 @@ func (c *compiled) assisted(ctx context.Context, effort int) (finding, error) {
 	if anomaly := c.refute(ctx, ends[stuck], refuted, effort); anomaly != nil {
 		return finding{anomaly: anomaly, done: exact}, nil
 	}
-	if refuted || whole.Outcome != propose.Refuted {
-		return finding{}, nil
+	return finding{anomaly: c.lookPast(ctx, ends[stuck+1:], whole.Outcome == propose.Refuted && !refuted, effort)}, nil
+}
+
+// lookPast seeks a plain violation among later observers, so that a stretch
+// which is too hard for now does not hide it. evident says that one of them is
+// refuted without any search.
+func (c *compiled) lookPast(ctx context.Context, later []*models.Op, evident bool, effort int) *Anomaly {
+	refuted := func(p trusted.Problem, last *models.Op, effort int) bool {
+		return ctx.Err() == nil && propose.Order(ctx, p.Cut(last.Return).Prune(), effort).Outcome == propose.Refuted
 	}
-	// A stretch that is too hard for now must not hide a plain violation after it.
-	later := ends[stuck:]
-	plain := sort.Search(len(later)-1, func(i int) bool {
-		return ctx.Err() == nil && propose.Order(ctx, c.problem.Cut(later[i].Return), 0).Outcome == propose.Refuted
-	})
-	return finding{anomaly: c.refute(ctx, later[plain], true, effort)}, nil
+	first := func(p trusted.Problem, ends []*models.Op, effort int) *models.Op {
+		return ends[sort.Search(len(ends)-1, func(i int) bool { return refuted(p, ends[i], effort) })]
+	}
+	if evident && len(later) > 0 {
+		return c.refute(ctx, first(c.problem, later, 0), true, effort)
+	}
+	const width, windowEffort = 32, 1024
+	start := int32(0)
+	for ends := range slices.Chunk(later[:min(len(later), effort/4)], width) {
+		window := c.problem.Cut(ends[len(ends)-1].Return).Since(start)
+		if start > 0 && refuted(window, ends[len(ends)-1], windowEffort) {
+			if anomaly := c.refute(ctx, first(window, ends, windowEffort), false, effort); anomaly != nil {
+				return anomaly
+			}
+		}
+		if start = ends[0].Call; ctx.Err() != nil {
+			break
+		}
+	}
+	return nil
 }
 
 // observers returns, in order of completion, the operations that can be a
@@ -123,7 +144,7 @@ func (c *compiled) refute(ctx context.Context, op *models.Op, known bool, effort
 	e := c.classify(op)
 	cut := c.problem.Cut(op.Return)
 	for _, late := range []bool{true, false} {
-		s := shrinker{ctx: ctx, effort: effort, work: 64*effort + 32*len(cut.Ops()), pinned: e.pinned(), startLate: late}
+		s := shrinker{ctx: ctx, effort: effort / 8, work: 16*effort + 32*len(cut.Ops()), pinned: e.pinned(), startLate: late}
 		core, ok := s.shrink(cut, known)
 		if !ok {
 			return nil

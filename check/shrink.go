@@ -85,7 +85,7 @@ func (s *shrinker) try(p trusted.Problem) bool {
 	}
 	outcome := propose.Order(s.ctx, p, s.effort).Outcome
 	if outcome == propose.GaveUp {
-		s.work -= s.effort
+		s.work -= 2 * s.effort
 	}
 	if outcome != propose.Refuted {
 		return false

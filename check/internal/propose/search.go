@@ -50,8 +50,12 @@ type frame struct {
 // first grant. It doubles with each one.
 const patience = 64
 
-// ladder is the level at which each grant is first made.
-var ladder = [...]int{thrifty: 0, recently: 0, directly: 4, freely: 6}
+// ladder says at which level each grant is first made, and how many items
+// before the furthest one it reaches then. The reach doubles every second level.
+var ladder = []struct {
+	grant        uint8
+	level, reach int
+}{{recently, 0, 16}, {directly, 2, 1}, {freely, 8, 1}}
 
 func bySearch(ctx context.Context, p trusted.Problem, ops []models.Op, effort int) Proposal {
 	l, suspect := prepare(p, ops)
@@ -87,7 +91,7 @@ func (s *search) run(ctx context.Context, effort int) Outcome {
 		if !s.hopeless() {
 			s.push()
 		}
-		if s.withheld && s.stalled > patience<<s.level && len(s.frames) > 0 {
+		if s.withheld && s.stalled > patience<<min(s.level, 40) && len(s.frames) > 0 {
 			s.widen()
 		} else if !s.advance() {
 			if !s.withheld {
@@ -153,16 +157,18 @@ func (s *search) advance() bool {
 // widen grants more of the pool before the furthest item, and goes back to
 // where that makes a difference.
 func (s *search) widen() {
+	if len(s.frames) == 0 {
+		s.level += 5 // a problem that can be exhausted needs no caution
+	}
 	from := s.furthest
-	// Each grant starts at the furthest item, and reaches back twice as far with each level.
-	for grant, level := range ladder {
-		if s.level < level {
-			continue
+	for _, rung := range ladder {
+		if s.level < rung.level {
+			break
 		}
-		back := int32(max(0, int(s.furthest)+4-4<<(s.level-level)))
+		back := int32(max(0, int(s.furthest)+1-rung.reach<<min(30, (s.level-rung.level)/2)))
 		from = min(from, back)
 		for i := back; i <= s.furthest; i++ {
-			s.grants[i] = max(s.grants[i], uint8(grant))
+			s.grants[i] = max(s.grants[i], rung.grant)
 		}
 	}
 	s.thorough = s.thorough || len(s.frames) == 0 && s.grants[0] == freely

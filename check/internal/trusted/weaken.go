@@ -8,9 +8,9 @@ import (
 )
 
 // If a history is linearizable then so is whatever these weakenings make of it,
-// so a weakening that Porcupine rejects proves a violation. Each one keeps a
-// subsequence of the history's valid order valid, with every operation at its
-// old point. That is why they compose in any order, and why Since may go by the
+// so a weakening that Porcupine rejects proves a violation. After each one,
+// a valid order remains in which every operation that has a Return is either
+// left out or at its old point. That is why they compose in any order, and why Since may go by the
 // recorded Return of an operation that has been made optional.
 
 // Cut ends the problem after a position. Operations still open become optional.
@@ -50,18 +50,9 @@ func (p Problem) Since(position int32) Problem {
 }
 
 // Prune drops the optional operations that cannot have helped to make any
-// value that is seen.
-//
-// It also drops spare copies of a write that never completed. Each certain
-// observer needs one at most, and an earlier copy can stand in for a later one.
+// value that is seen, and spare copies of the optional writes that can.
 func (p Problem) Prune() Problem {
 	seen, appended := p.Seen()
-	observers, copies := int32(0), make([]int32, p.Count)
-	for i := range p.ops {
-		if op := &p.ops[i]; !op.Maybe && (op.Sees() || op.Kind == models.Txn) {
-			observers++
-		}
-	}
 	var ops []models.Op
 	for i := range p.ops {
 		op := &p.ops[i]
@@ -69,16 +60,37 @@ func (p Problem) Prune() Problem {
 		if op.Kind == models.Txn && !keep {
 			keep = slices.ContainsFunc(p.Txns[op.To], func(s models.Step) bool { return s.Write && seen[s.Value] })
 		}
-		if op.Kind == models.Write && op.Return == Forever {
-			copies[op.To]++
-			keep = keep && copies[op.To] <= observers
-		}
 		if keep {
 			ops = append(ops, *op)
 		}
 	}
-	p.ops = ops
+	p.ops = withoutSpares(ops)
 	return p
+}
+
+// withoutSpares keeps as many optional writes of each value as there are certain
+// observers, since each of those needs one at most. The earliest ones stay, and
+// as they now stand in for later ones they no longer have a Return.
+func withoutSpares(ops []models.Op) []models.Op {
+	observers, copies, kept := 0, map[models.Value]int{}, map[models.Value]int{}
+	for i := range ops {
+		if op := &ops[i]; op.Maybe && op.Kind == models.Write {
+			copies[op.To]++
+		} else if !op.Maybe && (op.Sees() || op.Kind == models.Txn) {
+			observers++
+		}
+	}
+	rest := ops[:0]
+	for _, op := range ops {
+		if op.Maybe && op.Kind == models.Write && copies[op.To] > observers {
+			if kept[op.To]++; kept[op.To] > observers {
+				continue
+			}
+			op.Return = Forever
+		}
+		rest = append(rest, op)
+	}
+	return rest
 }
 
 // Seen says which values matter as a state, and which as something appended.
