@@ -5,6 +5,8 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 )
 
@@ -83,6 +85,14 @@ var ErrNotApplied = errors.New("not applied")
 // prints garbage. It ends the run as an error, since nothing recorded through
 // such a client can be trusted.
 var ErrAdapter = errors.New("broken adapter")
+
+// Rescue, when deferred, turns a panic in a System's code into an ErrAdapter,
+// so that the run still cleans up and ends as an error.
+func Rescue(err *error) {
+	if r := recover(); r != nil {
+		*err = fmt.Errorf("%w: panic: %v\n%s", ErrAdapter, r, debug.Stack())
+	}
+}
 
 // Func names what a request does.
 type Func string

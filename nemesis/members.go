@@ -35,9 +35,7 @@ func (c *cycle) request(ctx context.Context, via string, ch change) bool {
 		}
 	}
 	end := c.begin(Membership, slices.Concat(ch.add, ch.promote, ch.remove), fmt.Sprintf("%s is asked to %v", via, ch))
-	err := c.Cluster.System.(cluster.Reconfigurer).Reconfigure(ctx, c.Cluster.Node(via), cluster.Change{
-		Add: c.Cluster.Lookup(ch.add), Promote: c.Cluster.Lookup(ch.promote), Remove: c.Cluster.Lookup(ch.remove),
-	})
+	err := c.reconfigure(ctx, via, ch)
 	switch {
 	case err == nil:
 		c.count(Membership)
@@ -51,6 +49,13 @@ func (c *cycle) request(ctx context.Context, via string, ch change) bool {
 		end("outcome unknown: " + err.Error())
 	}
 	return err == nil
+}
+
+func (c *cycle) reconfigure(ctx context.Context, via string, ch change) (err error) {
+	defer cluster.Rescue(&err)
+	return c.Cluster.System.(cluster.Reconfigurer).Reconfigure(ctx, c.Cluster.Node(via), cluster.Change{
+		Add: c.Cluster.Lookup(ch.add), Promote: c.Cluster.Lookup(ch.promote), Remove: c.Cluster.Lookup(ch.remove),
+	})
 }
 
 // requestAside asks for a change without waiting for its outcome.

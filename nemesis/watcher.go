@@ -50,12 +50,7 @@ func (w *Watcher) Run(ctx context.Context, every time.Duration) error {
 
 // Ask gets a node's status now.
 func (w *Watcher) Ask(ctx context.Context, name string) (cluster.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	status, err := cluster.Status{}, errors.New("it is not running")
-	if w.cluster.Awake(name) {
-		status, err = w.reporter.Status(ctx, w.cluster.Node(name))
-	}
+	status, err := w.status(ctx, name)
 	if errors.Is(err, cluster.ErrAdapter) {
 		w.cluster.Fail(err)
 	}
@@ -69,6 +64,16 @@ func (w *Watcher) Ask(ctx context.Context, name string) (cluster.Status, error) 
 		w.statuses[name] = status
 	}
 	return status, err
+}
+
+func (w *Watcher) status(ctx context.Context, name string) (_ cluster.Status, err error) {
+	defer cluster.Rescue(&err)
+	if !w.cluster.Awake(name) {
+		return cluster.Status{}, errors.New("it is not running")
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	return w.reporter.Status(ctx, w.cluster.Node(name))
 }
 
 // Leader returns the node among these that claims to lead in the highest

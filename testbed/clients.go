@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,11 @@ type client struct {
 	process history.Value
 }
 
+func (c *client) Do(ctx context.Context, req cluster.Request) (_ cluster.Reply, err error) {
+	defer cluster.Rescue(&err)
+	return c.Client.Do(ctx, req)
+}
+
 // clientPool lends out clients, so that each has one operation open at a time.
 type clientPool struct {
 	cluster   *cluster.Cluster
@@ -29,7 +35,8 @@ type clientPool struct {
 
 func (p *clientPool) newProcess() history.Value { return history.Int(p.processes.Add(1) - 1) }
 
-func (p *clientPool) borrow(node string) (*client, error) {
+func (p *clientPool) borrow(node string) (_ *client, err error) {
+	defer cluster.Rescue(&err)
 	p.mu.Lock()
 	if idle := p.idle[node]; len(idle) > 0 {
 		defer p.mu.Unlock()

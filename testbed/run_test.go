@@ -203,6 +203,12 @@ func TestBrokenSetUpIsAnErrorThatNamesTheCause(t *testing.T) {
 			reply.Mismatch = false
 			return reply, err
 		}}, 0, "a cas from the wrong value is reported as a success"},
+		"the client panics under load": {altered{do: func(ctx context.Context, c cluster.Client, req cluster.Request) (cluster.Reply, error) {
+			if req.Key == "k0" {
+				panic("oops")
+			}
+			return c.Do(ctx, req)
+		}}, 0, "broken adapter: panic: oops"},
 		"the key is ignored": {altered{do: func(ctx context.Context, c cluster.Client, req cluster.Request) (cluster.Reply, error) {
 			req.Key = "only"
 			return c.Do(ctx, req)
