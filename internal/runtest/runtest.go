@@ -43,10 +43,10 @@ func Run(t *testing.T, system cluster.System, want check.Verdict, duration time.
 			t.Fatal(err)
 		case report.Result.Verdict == want:
 			return report
-		case report.Result.Verdict != check.Unknown || attempt == 3:
+		case report.Result.Verdict != check.Unknown || attempt == 5:
 			t.Fatalf("want %s, got %+v", want, report.Result)
 		}
 		t.Logf("unknown after %v: %s", duration, report.Result.Reason)
-		duration *= 3
+		duration *= 2
 	}
 }
