@@ -96,8 +96,10 @@ func (c *cycle) matchProcesses() {
 			c.must(c.Cluster.Kill(name))
 			c.left[name] = true
 		case member && !running && c.left[name]:
-			c.must(c.Cluster.Join(name, members))
-			c.left[name] = false
+			if c.awaitKnown(name); c.ctx.Err() == nil {
+				c.must(c.Cluster.Join(name, members))
+				c.left[name] = false
+			}
 		case member && !running:
 			c.must(fmt.Errorf("node %s exited while it was still a member. %s", name, c.Cluster.LogTail(name)))
 		case !member:
@@ -106,10 +108,21 @@ func (c *cycle) matchProcesses() {
 	}
 }
 
+// awaitKnown waits until the voters have heard of a new member. A joining
+// node may give up if the first peer that it asks has not.
+func (c *cycle) awaitKnown(name string) {
+	for _, voter := range without(c.voters, name) {
+		c.await(c.elections(10), func(ctx context.Context) bool {
+			status, _ := c.Watcher.Ask(ctx, voter)
+			return slices.Contains(slices.Concat(status.Voters, status.Learners), name)
+		})
+	}
+}
+
 // apply makes a change on a whole cluster, and reports whether it took
 // effect. A change that times out may have, so the cluster is asked each time.
 func (c *cycle) apply(ch change) bool {
-	pause := poll
+	pause := c.elections(0.05)
 	return c.await(c.elections(50), func(ctx context.Context) bool {
 		attempt, cancel := context.WithTimeout(ctx, c.elections(5))
 		defer cancel()
@@ -119,7 +132,7 @@ func (c *cycle) apply(ch change) bool {
 		}
 		if !c.shows(ch) {
 			sleep(ctx, pause)
-			pause = min(2*pause+poll, c.elections(2))
+			pause = min(2*pause, c.elections(2))
 			return false
 		}
 		if !acknowledged {

@@ -173,7 +173,7 @@ func (p *preflight) tryStatus(ctx context.Context) error {
 		return nil
 	}
 	nodes := p.cluster.Founders()
-	return retry(ctx, 5*p.timeout, func(ctx context.Context) error {
+	return retry(ctx, p.patience, func(ctx context.Context) error {
 		for _, node := range nodes {
 			if _, err := p.watcher.Ask(ctx, node); err != nil {
 				return fmt.Errorf("status of %s: %w", node, err)
