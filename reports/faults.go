@@ -44,7 +44,7 @@ func faultName(f history.Fault) string {
 func faultLabel(f history.Fault) string {
 	switch {
 	case f.Detail == "":
-		return faultName(f)
+		return strings.Join(f.Nodes, ", ")
 	case len(f.Nodes) > 0 && !strings.Contains(f.Detail, f.Nodes[0]):
 		return strings.Join(f.Nodes, ", ") + ": " + f.Detail
 	default:
