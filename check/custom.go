@@ -115,22 +115,42 @@ func (p *partition) cut(position int64) (ops []porcupine.Operation) {
 	return ops
 }
 
+// search runs Porcupine. A model that refuses an operation with an unknown
+// outcome would raise false alarms, so that is an error.
+func (p *partition) search(ctx context.Context, ops []porcupine.Operation, steps int) (porcupine.CheckResult, error) {
+	var refusal error
+	m := p.Model
+	m.StepContext = func(ctx context.Context, state, input, output any) (ok bool, next any) {
+		if p.Model.StepContext != nil {
+			ok, next = p.Model.StepContext(ctx, state, input, output)
+		} else {
+			ok, next = p.Model.Step(state, input, output)
+		}
+		if end := output.(history.Record); !ok && end.Type == history.Info && refusal == nil && ctx.Err() == nil {
+			refusal = fmt.Errorf("the model refused the %s at record %d, but must accept any operation whose outcome is unknown", end.F, end.Index)
+		}
+		return ok, next
+	}
+	result, err := trusted.Search(ctx, m, ops, steps)
+	if result == porcupine.Illegal && refusal != nil {
+		return porcupine.Unknown, refusal
+	}
+	return result, err
+}
+
 func (p *partition) attempt(ctx context.Context, _ *worker, effort int) (finding, error) {
 	steps := effort * porcupineSteps
 	core := p.cut(trusted.Forever - 1)
-	if result, err := trusted.Search(ctx, p.Model, core, steps); result != porcupine.Illegal {
+	if result, err := p.search(ctx, core, steps); result != porcupine.Illegal {
 		return finding{done: result == porcupine.Ok}, err
 	}
 	ends := slices.DeleteFunc(slices.Clone(p.ops), func(op porcupine.Operation) bool { return op.Return == trusted.Forever })
 	slices.SortFunc(ends, func(a, b porcupine.Operation) int { return cmp.Compare(a.Return, b.Return) })
-	if result, _ := trusted.Search(ctx, p.Model, p.cut(-1), steps); len(ends) == 0 || result == porcupine.Illegal {
-		return finding{}, fmt.Errorf("the model refuses operations with an unknown outcome")
-	}
 	valid, invalid, exact := -1, len(ends)-1, true
 	for valid+1 < invalid {
 		middle := (valid + invalid) / 2
 		ops := p.cut(ends[middle].Return)
-		if result, _ := trusted.Search(ctx, p.Model, ops, steps); result == porcupine.Illegal {
+		if result, _ := p.search(ctx, ops, steps); result == porcupine.Illegal {
 			invalid, core = middle, ops
 		} else {
 			valid, exact = middle, exact && result == porcupine.Ok
@@ -152,7 +172,7 @@ func (p *partition) dropReads(ctx context.Context, core []porcupine.Operation, c
 			rest := slices.DeleteFunc(slices.Clone(core), func(op porcupine.Operation) bool {
 				return chunk[0].Call <= op.Call && op.Call <= chunk[len(chunk)-1].Call && p.readOnly(op) && op.Call != culprit.Call
 			})
-			if result, _ := trusted.Search(ctx, p.Model, rest, steps); result == porcupine.Illegal {
+			if result, _ := p.search(ctx, rest, steps); result == porcupine.Illegal {
 				core = rest
 			}
 		}

@@ -168,7 +168,11 @@ func (v *view) garbage() string {
 		reason = fmt.Sprintf("No operation wrote %s to %s.", show(v.json(v.x.From)), word(v.key(v.x.From)))
 	}
 	if !slices.ContainsFunc(v.past, func(op models.Op) bool { return trusted.Deadline(&op) < v.x.Call }) {
-		reason += fmt.Sprintf(" Nothing on the key had completed yet: if keys start as %[1]s, pass --initial '%[1]s'.", show(v.json(v.x.From)))
+		reason += " Nothing on the key had completed yet: if keys start with that value, pass"
+		if value := v.json(v.x.From); show(value) == string(value) && !strings.Contains(string(value), "'") {
+			return reason + " --initial '" + string(value) + "'."
+		}
+		return reason + " it as --initial."
 	}
 	return reason
 }

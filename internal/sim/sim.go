@@ -103,7 +103,7 @@ func Records(c Config) []history.Record {
 	w.data[0] = make([]string, c.Keys)
 	open := make([]*request, c.Clients)
 	for len(w.records) < 2*c.Ops {
-		if len(w.late) > 0 && w.rand.IntN(2*c.Clients) == 0 {
+		if w.rand.IntN(6*c.Clients) < len(w.late) { // each waits for about two round trips
 			w.apply(w.late[0])
 			w.late = w.late[1:]
 		}

@@ -1,0 +1,85 @@
+package check
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"faultline/history"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// Each is named after its kind, with any variant after a dot.
+var golden = map[string]string{
+	"stale-read": `1 ok! write 41; nemesis pause n2; 1 ok! write 58; 3 ok! read 58; nemesis partition n1
+		4 invoke write 60; nemesis pause-end; 2 ok! read 41; 4 ok write 60; 3 ok! read 60`,
+	"stale-read.moved-on": `1 ok! write 1; 2 info! write 2; 3 ok! read 2; 4 fail! cas [2,3] found=1`,
+	"stale-read.append":   `1 ok! put "a,"; 1 ok! append "b,"; 1 ok! append "c,"; 2 ok! get "a,b,"; 1 ok! get "a,b,c,"`,
+	"stale-read.txn": `1 ok! txn [["write","x",1],["write","y",1]] key=; 1 ok! txn [["write","y",2]] key=
+		2 ok! txn [["read","x",1],["read","y",1]] key=`,
+	"lost-write":             `1 ok! put "a,"; 1 ok! append "b,"; nemesis kill n1; 2 ok! append "c,"; 3 ok! get "a,c,"`,
+	"lost-write.register":    `1 ok! write 1; 1 ok! write 2; 2 ok! read 1; 3 ok! read 1`,
+	"aborted-read":           `1 ok! write 1; 1 fail! write 2; 2 ok! read 2`,
+	"garbage-read":           `1 ok! write 1; 2 ok! read 9`,
+	"garbage-read.start":     `2 ok! read 0; 1 ok! write 1`,
+	"future-read":            `1 ok! write 1; 2 ok! read 2; 1 ok! write 2`,
+	"duplicate-apply":        `1 invoke append "a,"; 2 ok! append "b,"; 1 ok append "a,"; 3 ok! get "a,b,a,"`,
+	"conflicting-cas":        `1 ok! write 1; 2 invoke cas [1,2]; 3 ok! cas [1,3]; 2 ok cas [1,2]`,
+	"conflicting-cas.seen":   `1 ok! write 1; 2 info! cas [1,2]; 3 ok! cas [1,3]; 4 ok! read 2`,
+	"non-linearizable":       `1 invoke append "a,"; 2 invoke append "b,"; 3 invoke get; 4 invoke get; 3 ok get "a,b,"; 4 ok get "b,a,"`,
+	"non-linearizable.mutex": `1 ok! acquire; 1 ok! release; 2 ok! acquire; 3 fail! acquire; 1 ok! acquire`,
+}
+
+func TestExplanations(t *testing.T) {
+	for name, text := range golden {
+		t.Run(name, func(t *testing.T) {
+			result := Check(t.Context(), script(t, text), Options{})
+			if kind, _, _ := strings.Cut(name, "."); len(result.Anomalies) != 1 || result.Anomalies[0].Kind != kind {
+				t.Fatalf("%+v", result)
+			}
+			a := result.Anomalies[0]
+			var got strings.Builder
+			fmt.Fprintf(&got, "%s\n\nculprit %d, core %v, faults %v\narrows %v\n\n", a.Summary, a.Culprit, a.Core, a.Faults, a.Proof.Arrows)
+			if err := history.WriteRecords(&got, a.Proof.Records); err != nil {
+				t.Fatal(err)
+			}
+			path := filepath.Join("testdata", name+".golden")
+			if *update {
+				if err := os.WriteFile(path, []byte(got.String()), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if want, err := os.ReadFile(path); err != nil || string(want) != got.String() {
+				t.Errorf("got\n%s\nwant\n%s%v", got.String(), want, err)
+			}
+		})
+	}
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const evil = `"<img/src=x></script>\u001b[2J\u009b"`
+	for _, text := range []string{
+		"1 ok! write " + evil + " key=" + evil + "; 1 ok! write 2 key=" + evil + "; 1 ok! read " + evil + " key=" + evil,
+		"1 ok! put " + evil + `; 1 ok! append "a"; 1 ok! get ` + evil,
+	} {
+		a := Check(t.Context(), script(t, text), Options{}).Anomalies[0]
+		if strings.ContainsAny(a.Summary+a.Proof.Ops[0].Label, "\x1b\u009b") {
+			t.Errorf("%q", a.Summary)
+		}
+		var page strings.Builder
+		if err := Visualize(&page, a); err != nil {
+			t.Fatal(err)
+		}
+		// The page's data is JSON, in which < and & are \u003c and \u0026.
+		if strings.Contains(page.String(), "<img") || !strings.Contains(page.String(), `"StateDescription":"\u0026#34;\u0026lt;img`) {
+			t.Error("a state is not escaped")
+		}
+	}
+	if Visualize(&strings.Builder{}, Anomaly{}) == nil {
+		t.Error("an anomaly without a proof was visualized")
+	}
+}
