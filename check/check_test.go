@@ -104,9 +104,6 @@ func TestHardKeysDoNotHideAViolation(t *testing.T) {
 	if got.Verdict != Invalid || len(got.Anomalies) != 1 || len(got.Notices) != 1 || !strings.Contains(got.Notices[0], "2 more are undecided") {
 		t.Fatalf("%+v", got)
 	}
-	if ctx.Err() != nil {
-		t.Log("the whole budget ended:", context.Cause(ctx))
-	}
 }
 
 func TestViolationSurvivesTheBudgetEndingWhileShrinking(t *testing.T) {

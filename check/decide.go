@@ -16,6 +16,9 @@ import (
 // porcupineSteps is how many steps of Porcupine's search go with a unit of effort.
 const porcupineSteps = 8
 
+// leastShrinking is the effort that a core is worth in any round.
+const leastShrinking = 1 << 14
+
 func (g *group) attempt(ctx context.Context, w *worker, effort int) (finding, error) {
 	c := g.compile(w)
 	p, steps := c.problem, effort*porcupineSteps
@@ -52,7 +55,8 @@ func (c *compiled) assisted(ctx context.Context, effort int) (finding, error) {
 		return finding{done: ok}, err
 	}
 	ends := observers(c.problem)
-	if len(ends) == 0 {
+	// The first round leaves hard parts at once, however many there are.
+	if len(ends) == 0 || whole.Outcome == propose.GaveUp && effort == firstEffort {
 		return finding{}, nil
 	}
 	stuck, refuted := locate(ctx, c.problem, ends, whole, effort)
@@ -142,7 +146,7 @@ func locate(ctx context.Context, p trusted.Problem, ends []*models.Op, whole pro
 // that ends there. known says that a proposal has refuted that cut already.
 func (c *compiled) refute(ctx context.Context, op *models.Op, known bool, effort int) *Anomaly {
 	e := c.classify(op)
-	cut := c.problem.Cut(op.Return)
+	cut, effort := c.problem.Cut(op.Return), max(effort, leastShrinking)
 	for _, late := range []bool{true, false} {
 		s := shrinker{ctx: ctx, effort: effort / 8, work: 16*effort + 32*len(cut.Ops()), pinned: e.pinned(), startLate: late}
 		core, ok := s.shrink(cut, known)
@@ -152,7 +156,7 @@ func (c *compiled) refute(ctx context.Context, op *models.Op, known bool, effort
 		// A small core that is already in hand is worth a moment past the budget.
 		judge, steps := ctx, effort*porcupineSteps
 		if ctx.Err() != nil && len(core.Ops()) < 1000 {
-			judge, steps = context.WithoutCancel(ctx), firstEffort
+			judge, steps = context.WithoutCancel(ctx), leastShrinking
 		}
 		if result, _ := core.Search(judge, steps); result == porcupine.Illegal {
 			return c.anomaly(e, core)

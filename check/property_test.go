@@ -269,7 +269,7 @@ func TestWeakeningsAreSound(t *testing.T) {
 				if want := s.linearizable(t, c, p); want != valid && (want || s.model != Mutex) {
 					t.Fatalf("Porcupine finds %+v %s, unlike the oracle\n%s", p.Spelled(), result, s)
 				}
-				proposal := propose.Order(ctx, p, firstEffort)
+				proposal := propose.Order(ctx, p, 1<<20)
 				accepted, _ := p.Accepts(ctx, proposal.Order)
 				if valid && !accepted || !valid && (accepted || proposal.Outcome != propose.Refuted) {
 					t.Fatalf("%+v is %s, but the proposal is %+v\n%s", p.Spelled(), result, proposal, s)

@@ -35,7 +35,7 @@ type task struct {
 func newTask(p part) task { return task{part: p, verdict: Unknown} }
 
 const (
-	firstEffort = 1 << 14
+	firstEffort = 1 << 12
 	growth      = 8
 	// Once the verdict is invalid, further violations are worth only this much.
 	effortAfterViolation = firstEffort * growth * growth

@@ -10,7 +10,7 @@ import (
 const (
 	thrifty  uint8 = iota // for what that item lacks, if it costs nothing
 	recently              // also for what was called a moment ago, since most requests land soon or never
-	directly              // also for anything that the item lacks
+	directly              // also for anything that the item lacks, or that leads to a string about to be seen
 	freely
 )
 
@@ -51,6 +51,7 @@ func (s *search) poolMoves(out []move) []move {
 		lacked := slices.IndexFunc(gives, func(v models.Value) bool { return slices.Contains(due.sees, v) && s.state[s.key(v)] != v })
 		direct := ok && lacked >= 0
 		granted := grant == freely || grant >= recently && s.calledSince(c, lately) ||
+			grant >= directly && s.Text != nil && ok && s.seenSoon(gives[0]) ||
 			direct && (grant >= directly || s.atHand(c, plenty) || int(s.makers[gives[lacked]]) == len(c.members)-c.used)
 		switch {
 		case !granted:

@@ -55,7 +55,7 @@ const patience = 64
 var ladder = []struct {
 	grant        uint8
 	level, reach int
-}{{recently, 0, 16}, {directly, 2, 1}, {freely, 8, 1}}
+}{{recently, 0, 16}, {directly, 2, 4}, {freely, 8, 1}}
 
 func bySearch(ctx context.Context, p trusted.Problem, ops []models.Op, effort int) Proposal {
 	l, suspect := prepare(p, ops)
