@@ -13,14 +13,17 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"faultline/check"
 	"faultline/cluster"
 	"faultline/cluster/etcd"
 	"faultline/cluster/raftkv"
 	"faultline/cluster/spec"
 	"faultline/internal/cli"
+	"faultline/reports"
 	"faultline/runfolder"
 )
 
@@ -89,11 +92,29 @@ func (c catalogue) open(s *runfolder.Settings) (cluster.System, error) {
 }
 
 // interruptible returns a context that ends at the first Ctrl-C, SIGTERM or
-// hangup, so that the run can wind down. A second one ends the program.
+// hangup, so that the run can wind down. A later one ends the program.
 func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop)
+	// A reader of our output that goes away must not cost the run its verdict.
+	// Ignoring the signal would do too, but the nodes would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), signals...)
+	// timeout(1) and a closing terminal send their one request twice.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	return ctx, stop
+}
+
+// exitWith reports an error without letting it hide a violation.
+func exitWith(cmd *cobra.Command, verdict check.Verdict, err error) error {
+	if err != nil {
+		cmd.PrintErrln("error:", reports.Printable(err.Error()))
+		verdict = check.Worst(verdict, check.Error)
+	}
+	return cli.Exit(verdict.ExitCode())
 }
 
 func printJSON[T any](cmd *cobra.Command, value T) error {

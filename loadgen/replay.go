@@ -65,6 +65,9 @@ func replay(cmd *cobra.Command, systems catalogue, settings runfolder.Settings, 
 	if err != nil {
 		return err
 	}
+	if err := testbed.RequireEmpty(dir); err != nil {
+		return err
+	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	meter := newMeter(cmd.ErrOrStderr())
@@ -76,7 +79,7 @@ func replay(cmd *cobra.Command, systems catalogue, settings runfolder.Settings, 
 		})
 		meter.clear()
 		if err != nil {
-			return err
+			return exitWith(cmd, reports.Worst(entries), err)
 		}
 		entries = append(entries, reports.NewEntry(report.Dir, report))
 		verdicts[report.Result.Verdict]++

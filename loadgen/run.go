@@ -3,7 +3,6 @@ package loadgen
 import (
 	"github.com/spf13/cobra"
 
-	"faultline/internal/cli"
 	"faultline/reports"
 	"faultline/testbed"
 )
@@ -39,11 +38,9 @@ func runCommand(systems catalogue) *cobra.Command {
 		case !*asJSON:
 			reports.Print(cmd.OutOrStdout(), report)
 		default:
-			if err := printJSON(cmd, report.Result); err != nil {
-				return err
-			}
+			err = printJSON(cmd, report.Result)
 		}
-		return cli.Exit(report.Result.Verdict.ExitCode())
+		return exitWith(cmd, report.Result.Verdict, err)
 	}
 	return cmd
 }

@@ -90,6 +90,43 @@ func TestInterruptHealsChecksAndCleansUp(t *testing.T) {
 	}
 }
 
+func TestHangupUnderNohupIsIgnored(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "run")
+	run := exec.Command("nohup", "loadgen", "run", "--duration", "2s", "--faults", "none", "--rate", "500", "--json", "--out", dir)
+	var stdout bytes.Buffer
+	run.Stdout = &stdout
+	if err := run.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = run.Process.Kill() })
+	await(t, "the run to start", func() bool {
+		_, err := runfolder.Read(dir)
+		return err == nil
+	})
+	_ = run.Process.Signal(syscall.SIGHUP)
+	_ = run.Wait()
+	if out := stdout.String(); !strings.Contains(out, "verdict") || strings.Contains(out, "interrupted") {
+		t.Errorf("%v after\n%s", run.ProcessState, out)
+	}
+}
+
+func TestSoakOutlivesTheReaderOfItsOutput(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+	dir := t.TempDir()
+	soak := exec.Command("loadgen", "soak", "--budget", "5s", "--rate", "500", "--out", dir)
+	soak.Stdout, soak.Stderr = writer, writer
+	_ = soak.Run()
+	junit, _ := os.ReadFile(filepath.Join(dir, "junit.xml"))
+	if !soak.ProcessState.Exited() || !bytes.Contains(junit, []byte("seed-")) {
+		t.Errorf("%v, leaving\n%s", soak.ProcessState, junit)
+	}
+}
+
 func TestNoNodeSurvivesSIGKILL(t *testing.T) {
 	loadgen, _ := exec.LookPath("loadgen")
 	wrapper := filepath.Join(t.TempDir(), "wrapper")

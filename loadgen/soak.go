@@ -9,8 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"faultline/check"
-	"faultline/internal/cli"
 	"faultline/reports"
 	"faultline/testbed"
 )
@@ -69,13 +67,4 @@ func runSoak(cmd *cobra.Command, soak testbed.Soak) error {
 	reports.PrintSummary(cmd.OutOrStdout(), entries)
 	fmt.Fprintln(cmd.OutOrStdout(), "Index:", reports.Printable(filepath.Join(soak.Dir, reports.IndexFile)))
 	return exitWith(cmd, reports.Worst(entries), err)
-}
-
-// exitWith reports an error without letting it hide a violation.
-func exitWith(cmd *cobra.Command, verdict check.Verdict, err error) error {
-	if err != nil {
-		cmd.PrintErrln("error:", reports.Printable(err.Error()))
-		verdict = check.Worst(verdict, check.Error)
-	}
-	return cli.Exit(verdict.ExitCode())
 }

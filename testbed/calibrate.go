@@ -125,7 +125,7 @@ func (c Calibration) blankScores() ([]Score, error) {
 			scores = append(scores, Score{Bug: bug, Plan: plan, Limit: settings.Duration.Seconds()})
 		}
 	}
-	return scores, requireEmpty(c.Dir)
+	return scores, RequireEmpty(c.Dir)
 }
 
 func (c Calibration) attempt(ctx context.Context, bug, plan string, seed uint64) (Attempt, error) {

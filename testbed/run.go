@@ -84,7 +84,7 @@ func Run(ctx context.Context, options Options) (*reports.Report, error) {
 // createFolder claims a run folder by creating its history, which fails for
 // the second of two runs that race for it.
 func createFolder(dir string) (*history.Recorder, error) {
-	if err := requireEmpty(dir); err != nil {
+	if err := RequireEmpty(dir); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Join(dir, runfolder.NodesDir), 0o755); err != nil {
@@ -93,7 +93,8 @@ func createFolder(dir string) (*history.Recorder, error) {
 	return history.Create(filepath.Join(dir, runfolder.HistoryFile))
 }
 
-func requireEmpty(dir string) error {
+// RequireEmpty refuses a folder for results unless it is new or empty.
+func RequireEmpty(dir string) error {
 	entries, err := os.ReadDir(dir)
 	switch {
 	case len(entries) > 0:

@@ -86,7 +86,7 @@ func (s Soak) Run(ctx context.Context) ([]reports.Entry, error) {
 
 func (s Soak) validate() error {
 	_, _, err := Resolve(s.Settings, s.System)
-	errs := multierror.Append(&multierror.Error{ErrorFormat: joinErrors}, err, requireEmpty(s.Dir))
+	errs := multierror.Append(&multierror.Error{ErrorFormat: joinErrors}, err, RequireEmpty(s.Dir))
 	if s.Budget < MinBudget {
 		errs = multierror.Append(errs, fmt.Errorf("--budget %v: want at least %v", s.Budget, MinBudget))
 	}
