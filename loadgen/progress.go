@@ -16,15 +16,18 @@ import (
 
 // meter shows progress: as a live bar on a terminal, and as a line now and then in a log.
 type meter struct {
-	out     io.Writer
-	live    bool
-	bar     *progressbar.ProgressBar
-	printed time.Duration
+	out      io.Writer
+	live     bool
+	terminal int // out's file descriptor, if live
+	bar      *progressbar.ProgressBar
+	printed  time.Duration
 }
 
 func newMeter(out io.Writer) *meter {
-	file, ok := out.(*os.File)
-	return &meter{out: out, live: ok && term.IsTerminal(int(file.Fd()))}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return &meter{out: out, live: true, terminal: int(file.Fd())}
+	}
+	return &meter{out: out}
 }
 
 func (m *meter) show(p testbed.Progress) {
@@ -41,6 +44,11 @@ func (m *meter) show(p testbed.Progress) {
 		m.bar = progressbar.NewOptions64(int64(p.Duration)+1,
 			progressbar.OptionSetWriter(m.out), progressbar.OptionSetWidth(10), progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	// A line that wraps cannot be redrawn in place.
+	const barColumns = 22
+	if columns, _, err := term.GetSize(m.terminal); err == nil && columns > 0 {
+		line = line[:min(len(line), max(0, columns-barColumns))]
 	}
 	m.bar.Describe(line)
 	_ = m.bar.Set64(int64(min(p.Elapsed, p.Duration)))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -96,8 +97,8 @@ func replay(cmd *cobra.Command, systems catalogue, settings runfolder.Settings, 
 // oneLine sums up a run among many.
 func oneLine(entry reports.Entry) string {
 	line := fmt.Sprintf("%-7s %s (%d operations)", entry.Verdict, entry.Dir, entry.Ops)
-	if entry.Summary != "" {
-		line += ": " + entry.Summary
+	if summary, _, _ := strings.Cut(entry.Summary, "\n"); summary != "" {
+		line += ": " + summary
 	}
 	return reports.Printable(line)
 }

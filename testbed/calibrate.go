@@ -3,6 +3,7 @@ package testbed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -114,9 +115,15 @@ func (c Calibration) blankScores() ([]Score, error) {
 	if c.Runs < 1 || c.Parallel < 1 {
 		return nil, fmt.Errorf("--runs %d, --parallel %d: want at least 1 of each", c.Runs, c.Parallel)
 	}
+	if len(c.Plans) == 0 || len(c.Bugs) == 0 {
+		return nil, errors.New("--plans, --bugs: want at least one of each")
+	}
 	var scores []Score
 	for _, plan := range c.Plans {
 		for _, bug := range c.Bugs {
+			if slices.ContainsFunc(scores, func(s Score) bool { return s.Bug == bug && s.Plan == plan }) {
+				return nil, errors.New("--plans, --bugs: name each only once")
+			}
 			settings := c.Settings
 			settings.Plan = plan
 			if _, _, err := Resolve(settings, c.System(bug)); err != nil {

@@ -187,7 +187,8 @@ func retry(ctx context.Context, patience time.Duration, attempt func(context.Con
 			return err
 		}
 		// An attempt that patience cut short says less than the one before it.
-		if last == nil || ctx.Err() == nil {
+		// A dial can notice the deadline before ctx does.
+		if deadline, _ := ctx.Deadline(); last == nil || ctx.Err() == nil && time.Now().Before(deadline) {
 			last = err
 		}
 		sleep(ctx, errorPause)
