@@ -28,6 +28,8 @@ type plainOp struct {
 
 type plainValue []string
 
+var _ json.Unmarshaler = (*plainValue)(nil)
+
 func (v *plainValue) UnmarshalJSON(text []byte) error {
 	if text[0] != '[' {
 		*v = plainValue{unquote(string(text))}

@@ -120,12 +120,13 @@ func (c *compiled) intern(key, sym history.Sym) models.Value {
 	}
 	if c.local[sym] == 0 {
 		c.syms = append(c.syms, sym)
-		if c.model != KV {
+		switch {
+		case c.model != KV:
 			c.values.Count++
 			c.local[sym] = models.Value(c.values.Count)
-		} else if sym == history.SymNull {
+		case sym == history.SymNull:
 			c.local[sym] = c.values.Intern("") + 1
-		} else {
+		default:
 			c.local[sym] = c.values.Intern(c.symValue(sym).Text()) + 1
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"faultline/check/internal/trusted"
 	"faultline/history"
 	"faultline/models"
@@ -217,7 +219,7 @@ func (v *view) alternatives(replacement *models.Op) []string {
 	if replacement != nil && replacement.Sets() && !listed[replacement.To] {
 		subject = "After further writes, it"
 	}
-	return []string{subject + " could only have " + verb + " " + list(append(certain, unsure...), "or") + "."}
+	return []string{subject + " could only have " + verb + " " + english.WordSeries(append(certain, unsure...), "or") + "."}
 }
 
 // lockState counts in a mutex's terms, where that is enough to show the violation.
@@ -283,5 +285,5 @@ func (n narrator) noOrder(culprit int32, core []int32) string {
 	if len(others) > most {
 		names = append(names, fmt.Sprintf("%d more", len(others)-most))
 	}
-	return "No order that respects real time fits both this and " + list(names, "and") + "."
+	return "No order that respects real time fits both this and " + english.WordSeries(names, "and") + "."
 }

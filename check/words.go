@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize/english"
+
 	"faultline/history"
 )
 
@@ -22,36 +24,25 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:head], "") + "…" + strings.ToValidUTF8(text[len(text)-tail:], "")
 }
 
-// printable spells out the characters that a terminal would act on.
+// printable replaces the characters that a terminal would act on.
 func printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			return r
 		}
-	}
-	return b.String()
+		return unicode.ReplacementChar
+	}, text)
 }
 
 // word returns a name, such as a key or a node, for use in a sentence.
 func word(v history.Value) string {
-	if v == `""` {
-		return string(v)
+	if text := v.Text(); v == `""` || printable(text) != text {
+		return clip(strconv.Quote(text))
 	}
 	return clip(v.Text())
 }
 
 func show(v history.Value) string { return clip(string(cmp.Or(v, history.Null))) }
-
-// list joins items as "a, b or c".
-func list(items []string, conjunction string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
-}
 
 // span puts a length of time into words, to two or three digits.
 func span(nanoseconds int64) string {
@@ -208,7 +199,7 @@ func (n narrator) fault(f history.Fault, op *history.Op) string {
 		what += " change"
 	}
 	if len(f.Nodes) > 0 {
-		what += " of " + clip(list(f.Nodes, "and"))
+		what += " of " + clip(english.WordSeries(f.Nodes, "and"))
 	}
 	if f.Detail != "" {
 		what += fmt.Sprintf(" (%.120s)", f.Detail)

@@ -220,16 +220,22 @@ func (w *world) serve(r *request) {
 		w.store(r)[r.key] = before
 	default:
 		w.apply(r)
-		if p := w.pasts[r.key]; reads && p.hasReplaced && p.replacedAt < r.call && w.strikes(Stale) {
-			r.saw = p.replaced
-		} else if reads && w.strikes(Garbage) {
-			r.saw = "-1"
-		} else if r.f == "txn" && !r.steps[0].write && w.strikes(Garbage) {
-			r.steps[0].value = "-1"
-		} else if !reads && r.f != "txn" && w.strikes(Duplicate) {
-			again := *r
-			w.late = append(w.late, &again)
-		}
+		w.corrupt(r, reads)
+	}
+}
+
+// corrupt gives the bugs their chance on a request that was just applied.
+func (w *world) corrupt(r *request, reads bool) {
+	switch p := w.pasts[r.key]; {
+	case reads && p.hasReplaced && p.replacedAt < r.call && w.strikes(Stale):
+		r.saw = p.replaced
+	case reads && w.strikes(Garbage):
+		r.saw = "-1"
+	case r.f == "txn" && !r.steps[0].write && w.strikes(Garbage):
+		r.steps[0].value = "-1"
+	case !reads && r.f != "txn" && w.strikes(Duplicate):
+		again := *r
+		w.late = append(w.late, &again)
 	}
 }
 

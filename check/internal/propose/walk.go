@@ -28,6 +28,9 @@ type place struct {
 	// The cover is the latest blind write. Whatever is slipped in just before it
 	// leaves no trace in the state.
 	coverTime int32
+	// unseen says that a draw went into the state, and nothing has seen it yet.
+	// Overwriting it now would waste the draw.
+	unseen bool
 }
 
 // spent sums up what has been drawn from the pool.
@@ -122,6 +125,7 @@ func (w *walk) put(i int32, how changeKind) {
 	if w.required(i) {
 		w.leave(i)
 		w.hash -= mix(admitted, i)
+		w.unseen = w.unseen && (how == slipped || len(w.items[i].sees) == 0)
 	}
 	w.tally(i, -1)
 	w.trail = append(w.trail, change{how, i})
@@ -139,8 +143,12 @@ func (w *walk) take(m move) bool {
 		return w.hide(m.item)
 	}
 	if w.Keys == nil && it.blind() {
+		if w.unseen {
+			return false
+		}
 		w.coverTime = now
 	}
+	w.unseen = w.unseen || m.class != none && w.Keys == nil
 	w.put(m.item, placed)
 	if it.token != none {
 		return w.set(w.appended(w.state[0], it.token))
@@ -250,6 +258,9 @@ func (w *walk) fingerprint() uint64 {
 		if w.covered(&w.items[i]) {
 			covered++
 		}
+	}
+	if w.unseen {
+		covered += 1 << 11
 	}
 	if w.Keys == nil {
 		optional, _ := slices.BinarySearchFunc(w.items[len(w.calls):], w.coverTime, func(it item, at int32) int { return cmp.Compare(it.call, at) })
