@@ -109,7 +109,7 @@ func TestHardKeysDoNotHideAViolation(t *testing.T) {
 func TestViolationSurvivesTheBudgetEndingWhileShrinking(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	c := split(newSubject(script(t, hardKey), Register, history.Null, false))[0].part.(*group).compile(&worker{})
+	c := split(newSubject(script(t, hardKey), Register, history.Null, false))[0].part.(*group).compile(t.Context(), &worker{})
 	if a := c.refute(ctx, observers(c.problem)[0], true, firstEffort); a == nil || a.Kind != StaleRead {
 		t.Fatalf("%+v", a)
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"faultline/check/internal/trusted"
@@ -37,7 +38,8 @@ type compiled struct {
 	pairs    map[[2]history.Sym]models.Value
 }
 
-func (g *group) compile(w *worker) *compiled {
+// compile returns nil if ctx ends first.
+func (g *group) compile(ctx context.Context, w *worker) *compiled {
 	if w.local == nil {
 		w.local = make([]models.Value, g.Syms()+1)
 	}
@@ -54,11 +56,11 @@ func (g *group) compile(w *worker) *compiled {
 	for _, id := range g.members {
 		ops = c.add(ops, id)
 	}
-	if g.model == KV {
-		c.finishText(ops)
-	}
 	for _, sym := range c.syms {
 		w.local[sym] = 0
+	}
+	if g.model == KV && !c.finishText(ctx, ops) {
+		return nil
 	}
 	c.problem = trusted.New(&c.values, ops)
 	return c
@@ -152,11 +154,11 @@ func (c *compiled) internPair(key, sym history.Sym) models.Value {
 
 // finishText takes the strings apart, or makes a plain register of a key that
 // nobody appends to.
-func (c *compiled) finishText(ops []models.Op) {
+func (c *compiled) finishText(ctx context.Context, ops []models.Op) bool {
 	isAppend := func(op models.Op) bool { return op.Kind == models.Append }
 	if !slices.ContainsFunc(ops, isAppend) && !slices.ContainsFunc(c.failed, isAppend) {
 		c.texts, c.values.Text = c.values.Text, nil
-		return
+		return true
 	}
 	var seen []models.Value
 	for i := range ops {
@@ -164,8 +166,9 @@ func (c *compiled) finishText(ops []models.Op) {
 			seen = append(seen, ops[i].From)
 		}
 	}
-	c.values.Close(seen)
+	done := c.values.Close(ctx, seen)
 	c.texts = c.values.Text
+	return done
 }
 
 func (c *compiled) symValue(sym history.Sym) history.Value {

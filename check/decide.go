@@ -20,7 +20,10 @@ const porcupineSteps = 8
 const leastShrinking = 1 << 14
 
 func (g *group) attempt(ctx context.Context, w *worker, effort int) (finding, error) {
-	c := g.compile(w)
+	c := g.compile(ctx, w)
+	if c == nil {
+		return finding{}, nil
+	}
 	p, steps := c.problem, effort*porcupineSteps
 	if !g.unassisted {
 		if found, err := c.assisted(ctx, effort); found.done || found.anomaly != nil || err != nil {

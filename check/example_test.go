@@ -39,8 +39,8 @@ func Example() {
 		panic(err)
 	}
 	result := check.Check(context.Background(), h, check.Options{Initial: "0"})
-	fmt.Println(result.Verdict, result.Ops)
-	// Output: valid 1600
+	fmt.Println(result)
+	// Output: valid
 }
 
 func ExampleBudget() {

@@ -216,7 +216,7 @@ func (s sample) compile(t *testing.T) (groups []*compiled) {
 		t.Fatal(err)
 	}
 	for _, task := range tasks {
-		groups = append(groups, task.part.(*group).compile(&worker{}))
+		groups = append(groups, task.part.(*group).compile(t.Context(), &worker{}))
 	}
 	return groups
 }

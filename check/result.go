@@ -2,7 +2,11 @@
 // an order or a counterexample, and Porcupine decides.
 package check
 
-import "faultline/history"
+import (
+	"strings"
+
+	"faultline/history"
+)
 
 // Verdict is the answer about one history or run.
 type Verdict string
@@ -61,6 +65,18 @@ type Result struct {
 	Model     string    `json:"model,omitempty"`
 	Anomalies []Anomaly `json:"anomalies"`
 	Notices   []string  `json:"notices,omitempty"`
+}
+
+// String returns the verdict, then the reason or each explanation on a line.
+func (r Result) String() string {
+	lines := []string{string(r.Verdict)}
+	if r.Reason != "" {
+		lines[0] += ": " + r.Reason
+	}
+	for _, a := range r.Anomalies {
+		lines = append(lines, a.Summary)
+	}
+	return strings.Join(append(lines, r.Notices...), "\n")
 }
 
 // Anomaly is one key's violation. It refers to no History, so it outlives one.

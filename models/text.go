@@ -17,10 +17,11 @@ type text struct {
 	seen []string // sorted
 }
 
-type textState struct {
-	text   string
-	unseen bool
-}
+// textState is seen[first][:length], where first is the first string that
+// starts that way.
+type textState struct{ first, length int }
+
+var unseen = textState{first: -1}
 
 func newText(d *Domain, ops []Op) text {
 	t, listed := text{Domain: d}, map[Value]bool{}
@@ -37,9 +38,9 @@ func newText(d *Domain, ops []Op) text {
 func (t text) state(s string) textState {
 	i, _ := slices.BinarySearch(t.seen, s)
 	if i == len(t.seen) || !strings.HasPrefix(t.seen[i], s) {
-		return textState{unseen: true}
+		return unseen
 	}
-	return textState{text: t.seen[i][:len(s)]}
+	return textState{i, len(s)}
 }
 
 func (t text) initial() textState { return t.state(t.Text[t.Initial[0]]) }
@@ -53,21 +54,28 @@ func (t text) run(s textState, ops []Op) (textState, bool) {
 }
 
 func (t text) step(s textState, op *Op) (textState, bool) {
-	if op.Sees() && (s.unseen || s.text != t.Text[op.From]) {
+	if op.Sees() && (s == unseen || t.seen[s.first][:s.length] != t.Text[op.From]) {
 		return s, false
 	}
 	if op.Sets() {
 		s = t.state(t.Text[op.To])
-	} else if op.Kind == Append && !s.unseen {
-		s = t.state(s.text + t.Text[op.To])
+	} else if op.Kind == Append && s != unseen {
+		s = t.extend(s, t.Text[op.To])
 	}
 	// An optional operation that nobody can see may as well wait for End.
-	return s, !op.Maybe || !s.unseen
+	return s, !op.Maybe || s != unseen
 }
 
-func (text) describe(s textState) string {
-	if s.unseen {
+func (t text) extend(s textState, token string) textState {
+	if strings.HasPrefix(t.seen[s.first][s.length:], token) {
+		return textState{s.first, s.length + len(token)}
+	}
+	return t.state(t.seen[s.first][:s.length] + token)
+}
+
+func (t text) describe(s textState) string {
+	if s == unseen {
 		return "a string that no operation saw"
 	}
-	return strconv.Quote(s.text)
+	return strconv.Quote(t.seen[s.first][:s.length])
 }

@@ -5,6 +5,7 @@
 package trusted
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -83,9 +84,12 @@ func (vs *Values) Appends(v models.Value) {
 }
 
 // Close finds the splits of the strings that were seen, and of their prefixes
-// in turn.
-func (vs *Values) Close(seen []models.Value) {
+// in turn. If ctx ends first, it reports false and vs must not be used.
+func (vs *Values) Close(ctx context.Context, seen []models.Value) bool {
 	for len(seen) > 0 {
+		if ctx.Err() != nil {
+			return false
+		}
 		v := seen[len(seen)-1]
 		seen = seen[:len(seen)-1]
 		vs.splits = append(vs.splits, make([][]Split, vs.Count-len(vs.splits))...)
@@ -105,6 +109,7 @@ func (vs *Values) Close(seen []models.Value) {
 			}
 		}
 	}
+	return true
 }
 
 // Splits returns every way to get v by a non-empty append.
