@@ -164,6 +164,16 @@ var membershipScenarios = []scenario{
 		},
 	},
 	{
+		name: "a follower with a live leader ignores a candidate whose log could win", voters: "ABC",
+		play: func(s *script) {
+			s.partition("AB", "BC")
+			term := s.status("A").Term
+			s.ticks("ABC", 10*raft.ElectionTicks)
+			require(s.status("C").Role == raft.PreCandidate, "C asks B in vain")
+			require(s.leads("A") && s.status("B").Term == term, "A leads the same term")
+		},
+	},
+	{
 		name: "learners make no quorum, and the leader steps down without one", voters: "ABC", learners: "DE",
 		play: func(s *script) {
 			s.partition("ADE", "BC")

@@ -74,18 +74,29 @@ func sameEntry(a, b raft.Entry) bool {
 	return a.Term == b.Term && bytes.Equal(a.Data, b.Data) && a.Config == b.Config
 }
 
-func (o *oracle) sawMessages(messages []raft.Message) {
+// sawMessages checks the votes among one node's messages, given the ballot on its disk.
+func (o *oracle) sawMessages(messages []raft.Message, stored raft.Ballot) {
 	if o.blind {
 		return
 	}
 	for i := range messages {
-		if m := &messages[i]; m.Kind == raft.VoteReply && !m.Reject {
-			if other, voted := o.votes[vote{m.Term, m.From}]; voted && other != m.To {
-				violated("election safety: %s voted for %s and %s in term %d", m.From, other, m.To, m.Term)
-			}
-			o.votes[vote{m.Term, m.From}] = m.To
+		switch m := &messages[i]; {
+		case m.Kind == raft.Vote:
+			o.sawVote(vote{m.Term, m.From}, m.From, stored)
+		case m.Kind == raft.VoteReply && !m.Reject:
+			o.sawVote(vote{m.Term, m.From}, m.To, stored)
 		}
 	}
+}
+
+func (o *oracle) sawVote(v vote, candidate string, stored raft.Ballot) {
+	if stored.Term <= v.term && stored != (raft.Ballot{Term: v.term, Vote: candidate}) {
+		violated("%s sent its vote in term %d before it was stored", v.voter, v.term)
+	}
+	if other, voted := o.votes[v]; voted && other != candidate {
+		violated("election safety: %s voted for %s and %s in term %d", v.voter, other, candidate, v.term)
+	}
+	o.votes[v] = candidate
 }
 
 // sawStored checks log matching. If an index and term always mean one entry

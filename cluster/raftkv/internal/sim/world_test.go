@@ -74,7 +74,7 @@ func (w *world) start(s *server) {
 	opts := w.opts
 	opts.ID, opts.Seed, opts.Disk, opts.Log = s.name, w.rand.Uint64(), &s.disk, slog.New(slog.DiscardHandler)
 	opts.Send = func(messages []raft.Message) {
-		w.sawMessages(messages)
+		w.sawMessages(messages, s.disk.Ballot)
 		w.outbox = append(w.outbox, messages...)
 	}
 	opts.Observe = func(out *raft.Output) {
