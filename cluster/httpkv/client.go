@@ -101,6 +101,9 @@ func parseReply(f cluster.Func, body []byte) (cluster.Reply, error) {
 		value = *wire.Value
 	}
 	switch {
+	case f == cluster.Get && wire.Value == nil && !hasValue(body):
+		// Taken for a missing key, a misnamed field would look like lost writes.
+		return cluster.Reply{}, fmt.Errorf(`the answer to a get has no "value": %.200q`, body)
 	case f == cluster.Get:
 		return cluster.Reply{Value: value}, nil
 	case wire.Swapped == nil:
@@ -109,4 +112,12 @@ func parseReply(f cluster.Func, body []byte) (cluster.Reply, error) {
 		return cluster.Reply{}, nil
 	}
 	return cluster.Reply{Value: value, Mismatch: true, Found: wire.Value != nil}, nil
+}
+
+// hasValue tells a "value" of null from none.
+func hasValue(body []byte) bool {
+	var fields struct {
+		Value json.RawMessage `json:"value"`
+	}
+	return json.Unmarshal(body, &fields) == nil && len(fields.Value) > 0
 }
