@@ -32,6 +32,7 @@ func TestHTTPAPI(t *testing.T) {
 		{"POST /kv", `{"f":"put","key":"k","value":7}`, 400, `cannot unmarshal number`},
 		{"POST /kv", "{\"f\":\"put\",\"key\":\"k\",\"value\":\"\xff\"}", 400, `UTF-8`},
 		{"POST /kv", `{"f":"put","key":"k","value":"z"}{}`, 400, `one object`},
+		{"POST /kv", `{"f":"put","key":"k","value":"z"}}`, 400, `one object`},
 		{"POST /kv", `{"f":"put","key":"k","value":"z","seq":1}`, 400, `go together`},
 		{"POST /kv", `{"f":"swap"}`, 400, `not get, put`},
 		{"POST /kv", `{"f":"get","key":"k"}` + "\r\n", 200, `{"value":"y"}`},

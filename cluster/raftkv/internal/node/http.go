@@ -31,7 +31,7 @@ func (n *node) serveHTTP(ctx context.Context, ln net.Listener) error {
 	defer context.AfterFunc(ctx, func() { _ = ln.Close() })()
 	server := fasthttp.Server{
 		Handler:               n.route,
-		ErrorHandler:          func(c *fasthttp.RequestCtx, err error) { refuse(c, http.StatusBadRequest, err.Error()) },
+		ErrorHandler:          refuseUnread,
 		MaxRequestBodySize:    maxRequest,
 		NoDefaultServerHeader: true,
 		NoDefaultDate:         true,
@@ -139,13 +139,21 @@ func decode[T any](c *fasthttp.RequestCtx, into *T) bool {
 	d := json.NewDecoder(bytes.NewReader(c.PostBody()))
 	d.DisallowUnknownFields()
 	err := d.Decode(into)
-	if err == nil && (d.More() || !utf8.Valid(c.PostBody())) {
+	if err == nil && (len(bytes.TrimSpace(c.PostBody()[d.InputOffset():])) > 0 || !utf8.Valid(c.PostBody())) {
 		err = errors.New("it must be one object, in UTF-8")
 	}
 	if err != nil {
 		refuse(c, http.StatusBadRequest, "reading the body as JSON: "+err.Error())
 	}
 	return err == nil
+}
+
+// refuseUnread answers a request that could not be read as HTTP.
+func refuseUnread(c *fasthttp.RequestCtx, err error) {
+	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		err = fmt.Errorf("the body is over %d MiB", maxRequest>>20)
+	}
+	refuse(c, http.StatusBadRequest, err.Error())
 }
 
 func refuse(c *fasthttp.RequestCtx, code int, why string) {
