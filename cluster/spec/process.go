@@ -201,10 +201,16 @@ func (p *process) call(ctx context.Context, op invocation) (completion, error) {
 }
 
 func (p *process) exchange(ctx context.Context, op invocation, line []byte, answer <-chan completion) (completion, error) {
+	due := time.Now().Add(time.Duration(op.TimeoutMS) * time.Millisecond)
 	for send := p.lines; ; send = nil {
 		select {
 		case send <- line:
 		case done := <-answer:
+			// The program's timer can run out just before ours, and what it makes
+			// of a timeout is not to be trusted.
+			if !time.Now().Before(due) {
+				return completion{}, context.DeadlineExceeded
+			}
 			return done, nil
 		case <-p.ended:
 			return completion{}, p.err

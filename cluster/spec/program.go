@@ -28,7 +28,7 @@ type completion struct {
 	Process *int64          `json:"process"`
 	Type    string          `json:"type"`
 	Value   json.RawMessage `json:"value"`
-	Found   json.RawMessage `json:"found"`
+	Found   *string         `json:"found"`
 	Error   string          `json:"error"`
 
 	line string
@@ -36,7 +36,10 @@ type completion struct {
 
 func parseCompletion(line string) (completion, error) {
 	done := completion{line: line}
+	var mistyped *json.UnmarshalTypeError
 	switch err := json.Unmarshal([]byte(line), &done); {
+	case errors.As(err, &mistyped) && mistyped.Field != "":
+		return done, fmt.Errorf("%s has the wrong type: process is a number, and type, found and error are strings", mistyped.Field)
 	case err != nil:
 		return done, fmt.Errorf("not a completion (logs belong on standard error): %w", err)
 	case done.Process == nil:
@@ -97,11 +100,11 @@ func (p *program) call(ctx context.Context, f cluster.Func, key string, value an
 	return process.call(ctx, invocation{Type: "invoke", F: f, Key: key, Value: value, Node: p.node})
 }
 
-// decode reads a field of a completion. A wrong one is the program's fault, and
+// decode reads the value of a completion. A wrong one is the program's fault, and
 // must not reach the history as if the node had said it.
-func decode[T any](p *program, done completion, field json.RawMessage, want string) (T, error) {
+func decode[T any](p *program, done completion, want string) (T, error) {
 	var value T
-	if json.Unmarshal(field, &value) != nil {
+	if json.Unmarshal(done.Value, &value) != nil {
 		return value, p.process.stop(badLine(done.line, errors.New(want)))
 	}
 	return value, nil
@@ -119,16 +122,26 @@ func (p *program) Do(ctx context.Context, req cluster.Request) (cluster.Reply, e
 	if err != nil {
 		return cluster.Reply{}, err
 	}
-	failedCAS := req.F == cluster.CAS && done.Type == "fail"
 	switch {
 	case req.F == cluster.Get && done.Type == "ok":
-		read, err := decode[string](p, done, done.Value, "a get's value must be a string or null")
+		read, err := decode[string](p, done, "a get's value must be a string or null")
 		return cluster.Reply{Value: read}, err
-	case failedCAS && done.Found != nil:
-		found, err := decode[string](p, done, done.Found, "found must be a string or null")
-		return cluster.Reply{Value: found, Mismatch: true, Found: true}, err
-	case failedCAS && done.Error == "":
+	case req.F == cluster.CAS && done.Type == "fail":
+		return p.failedCAS(done)
+	}
+	return cluster.Reply{}, done.err()
+}
+
+// failedCAS tells a mismatch from a refusal. Many encoders print a field that
+// was never set as null or "", and that must not pass for a read of the key.
+func (p *program) failedCAS(done completion) (cluster.Reply, error) {
+	switch {
+	case done.Error == "" && done.Found == nil:
 		return cluster.Reply{Mismatch: true}, nil
+	case done.Error == "":
+		return cluster.Reply{Value: *done.Found, Mismatch: true, Found: true}, nil
+	case done.Found != nil && *done.Found != "":
+		return cluster.Reply{}, p.process.stop(badLine(done.line, errors.New("a mismatch has found, and a refusal has error; give only one")))
 	}
 	return cluster.Reply{}, done.err()
 }
@@ -139,11 +152,11 @@ func (p *program) status(ctx context.Context) (cluster.Status, error) {
 		return cluster.Status{}, err
 	}
 	const want = `a status's value must be like {"leading": true, "term": 3, "voters": ["n1"]}`
-	required, err := decode[struct{ Leading *bool }](p, done, done.Value, want)
+	required, err := decode[struct{ Leading *bool }](p, done, want)
 	if err == nil && required.Leading == nil {
 		return cluster.Status{}, p.process.stop(badLine(done.line, errors.New(want)))
 	}
-	return decode[cluster.Status](p, done, done.Value, want)
+	return decode[cluster.Status](p, done, want)
 }
 
 // member is a node as a change names it.

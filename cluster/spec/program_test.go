@@ -55,7 +55,10 @@ func TestCompletions(t *testing.T) {
 		{req: put, fields: `"type":"info","error":"timeout"`, unknown: true},
 		{req: cas, fields: `"type":"ok"`},
 		{req: cas, fields: `"type":"fail","found":"c"`, want: cluster.Reply{Value: "c", Mismatch: true, Found: true}},
-		{req: cas, fields: `"type":"fail","found":null`, want: cluster.Reply{Mismatch: true, Found: true}},
+		{req: cas, fields: `"type":"fail","found":""`, want: cluster.Reply{Mismatch: true, Found: true}},
+		{req: cas, fields: `"type":"fail","found":null,"error":null`, want: cluster.Reply{Mismatch: true}},
+		{req: cas, fields: `"type":"fail","found":null,"error":"not the leader"`, failed: true},
+		{req: cas, fields: `"type":"fail","found":"","error":"not the leader"`, failed: true},
 		{req: cas, fields: `"type":"fail"`, want: cluster.Reply{Mismatch: true}},
 		{req: cas, fields: `"type":"fail","error":"not the leader"`, failed: true},
 		{req: cas, fields: `"type":"info","found":"c"`, unknown: true},
@@ -79,6 +82,7 @@ func TestBrokenProgramsAreAdapterFaults(t *testing.T) {
 
 		`next; answer '"type":"ok"'; next`:           "value must be a string or null",
 		`next; answer '"type":"ok","value":7'; next`: "value must be a string or null",
+		`next; answer '"type":"ok","error":7'; next`: "error has the wrong type",
 		`head -c 17000000 /dev/zero; next; next`:     "a line of over 16 MiB",
 	} {
 		p := scripted(t, `printf 'last\033words\n' >&2; `+script, hangAfter)
@@ -89,6 +93,25 @@ func TestBrokenProgramsAreAdapterFaults(t *testing.T) {
 			}
 			wantText(t, err, want, `stderr: "last\x1bwords"`)
 		}
+	}
+}
+
+func TestCASCannotBothMismatchAndBeRefused(t *testing.T) {
+	_, err := scripted(t, `next; answer '"type":"fail","found":"busy","error":"busy"'; next`, hangAfter).Do(t.Context(), cas)
+	if !errors.Is(err, cluster.ErrAdapter) {
+		t.Errorf("got %v, want an adapter fault", err)
+	}
+}
+
+// slowTimer is a context whose deadline has passed, but which has not ended yet.
+type slowTimer struct{ context.Context }
+
+func (slowTimer) Deadline() (time.Time, bool) { return time.Now(), true }
+
+func TestFailureAfterTheTimeoutIsUnknown(t *testing.T) {
+	p := scripted(t, `next; sleep 0.01; answer '"type":"fail","error":"timed out"'; next`, hangAfter)
+	if _, err := p.Do(slowTimer{t.Context()}, put); !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, cluster.ErrNotApplied) {
+		t.Errorf("got %v, want an unknown outcome", err)
 	}
 }
 
