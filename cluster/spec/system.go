@@ -24,13 +24,14 @@ type (
 	system struct {
 		spec     *spec
 		protocol protocol
+		vet      func() error // says whether the client can be trusted
 	}
 	reporter     struct{ system }
 	reconfigurer struct{ reporter }
 )
 
 func newSystem(s *spec) cluster.System {
-	sys := system{spec: s}
+	sys := system{spec: s, vet: func() error { return nil }}
 	switch s.client.protocol {
 	case "http":
 		sys.protocol = httpProtocol{dedup: s.client.dedup}
@@ -38,6 +39,7 @@ func newSystem(s *spec) cluster.System {
 		sys.protocol = &etcd.Protocol{}
 	default:
 		sys.protocol = &programs{spec: s}
+		sys.vet = sync.OnceValue(func() error { return s.tryHangUps(hangUpPatience) })
 	}
 	switch {
 	case s.membership:
@@ -48,7 +50,7 @@ func newSystem(s *spec) cluster.System {
 	return sys
 }
 
-func (s system) Traits() (cluster.Traits, error) { return s.spec.traits, nil }
+func (s system) Traits() (cluster.Traits, error) { return s.spec.traits, s.vet() }
 
 func (s system) Command(launch cluster.Launch) []string {
 	s.protocol.Introduce(launch.All)
