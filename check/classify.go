@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"faultline/check/internal/propose"
+	"faultline/check/internal/trusted"
 	"faultline/models"
 )
 
@@ -29,6 +30,8 @@ type evidence struct {
 	// the append seen twice, or the rival cas.
 	other   *models.Op
 	support []*models.Op // whatever else the proof needs
+	// aside says that other is shown with the core, whether or not it is part of it.
+	aside bool
 }
 
 // pinned returns the operations that shrinking must leave certain.
@@ -39,7 +42,7 @@ func (e *evidence) pinned() []models.Op {
 			pins = append(pins, *op)
 		}
 	}
-	if e.other != nil && e.kind != AbortedRead && e.kind != FutureRead {
+	if e.other != nil && !e.aside {
 		pins = append(pins, *e.other)
 	}
 	return pins
@@ -148,10 +151,10 @@ func (v *view) unwritten() evidence {
 		}
 	}
 	if op := v.missing(refused); op != nil {
-		return evidence{kind: AbortedRead, other: op}
+		return evidence{kind: AbortedRead, other: op, aside: true}
 	}
 	if op := v.missing(later); op != nil {
-		return evidence{kind: FutureRead, other: op}
+		return evidence{kind: FutureRead, other: op, aside: true}
 	}
 	if !propose.Makeable(&v.values, slices.Concat(v.ops, v.aborted))[v.x.From] {
 		return evidence{kind: GarbageRead}
@@ -184,6 +187,9 @@ func (v *view) missing(extra []models.Op) *models.Op {
 	return nil
 }
 
+// distant is a number of operations.
+const distant = 8
+
 // duplicate finds a string that needs an append more often than it was invoked.
 func (v *view) duplicate() evidence {
 	l := v.lineage(v.x.From)
@@ -191,7 +197,9 @@ func (v *view) duplicate() evidence {
 	for _, token := range l.tokens {
 		times[token]++
 		if ops := l.appenders[token]; times[token] > len(ops) {
-			return evidence{kind: DuplicateApply, other: ops[0]}
+			// A core that reached back to a distant append would hold every append since.
+			since := slices.IndexFunc(v.past, func(op models.Op) bool { return op.Call > trusted.Deadline(ops[0]) })
+			return evidence{kind: DuplicateApply, other: ops[0], aside: since >= 0 && len(v.past)-since > distant}
 		}
 	}
 	return evidence{}

@@ -35,7 +35,7 @@ func (c *compiled) anomaly(e evidence, core trusted.Problem) *Anomaly {
 	for _, op := range core.Ops() {
 		ids = append(ids, op.ID)
 	}
-	if e.other != nil && !slices.Contains(ids, e.other.ID) && (e.kind == AbortedRead || e.kind == FutureRead) {
+	if e.aside && !slices.Contains(ids, e.other.ID) {
 		ids = append(ids, e.other.ID)
 		slices.Sort(ids)
 	}

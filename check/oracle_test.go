@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -96,7 +95,7 @@ func cut(ops []history.Op, position int) (kept []history.Op) {
 }
 
 func (o oracle) valid(ops []history.Op) bool {
-	failed := map[string]bool{}
+	failed := map[uint64][]map[history.Sym]string{}
 	var search func(state map[history.Sym]string, done uint64) bool
 	search = func(state map[history.Sym]string, done uint64) bool {
 		deadline := int32(whole)
@@ -108,8 +107,7 @@ func (o oracle) valid(ops []history.Op) bool {
 		if deadline == whole {
 			return true
 		}
-		memo := fmt.Sprint(done, state)
-		if failed[memo] {
+		if slices.ContainsFunc(failed[done], func(s map[history.Sym]string) bool { return maps.Equal(s, state) }) {
 			return false
 		}
 		for i, op := range ops {
@@ -119,7 +117,7 @@ func (o oracle) valid(ops []history.Op) bool {
 				}
 			}
 		}
-		failed[memo] = true
+		failed[done] = append(failed[done], state)
 		return false
 	}
 	return search(map[history.Sym]string{}, 0)

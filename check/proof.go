@@ -104,16 +104,20 @@ func among(ops []models.Op, ids []int32) (found []models.Op) {
 // records returns a core as a history that needs no settings.
 func (c *compiled) records(core trusted.Problem, ids []int32) []history.Record {
 	n := narrator{c.History}
-	var records []history.Record
+	var before, records []history.Record
 	for _, id := range ids {
-		outcome := c.Ops[id].Outcome
-		if ops := among(core.Ops(), []int32{id}); ops != nil && ops[0].Maybe {
-			outcome = history.Info
+		op := &c.Ops[id]
+		switch kept := among(core.Ops(), []int32{id}); {
+		case kept != nil && kept[0].Maybe:
+			records = append(records, n.records(op, history.Info)...)
+		case kept == nil && op.Outcome == history.OK && op.Call < core.Ops()[len(core.Ops())-1].Call:
+			before = n.records(op, op.Outcome) // evidence from before the start, which overwrites it
+		default:
+			records = append(records, n.records(op, op.Outcome)...)
 		}
-		records = append(records, n.records(&c.Ops[id], outcome)...)
 	}
 	slices.SortFunc(records, func(a, b history.Record) int { return cmp.Compare(a.Index, b.Index) })
-	records = append(c.opening(core, records), records...)
+	records = slices.Concat(before, c.opening(core, records), records)
 	for i := range records {
 		records[i].Index = i
 	}

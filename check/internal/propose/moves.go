@@ -82,7 +82,9 @@ func (s *search) seenSoon(v models.Value) bool {
 		}
 	}
 	return slices.ContainsFunc(s.pending, sees) ||
-		slices.ContainsFunc(s.pool, func(c class) bool { return sees(c.members[0]) && s.atHand(c, 1) })
+		slices.ContainsFunc(s.pool, func(c class) bool {
+			return c.used < len(c.members) && s.items[c.members[c.used]].call < replaced && sees(c.members[0])
+		})
 }
 
 // chainMoves appends the cas and appends that can run, and the writes that
