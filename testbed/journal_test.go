@@ -39,7 +39,7 @@ func TestFinalReadOfAFreedKeyIsStillJudged(t *testing.T) {
 		do(last, "write", "last", history.OK)
 		seal, _ := j.takeRetired()
 		do(seal, "read", "last", history.OK)
-		judge := &judge{journal: j, model: Register}
+		judge := &judge{ctx: t.Context(), journal: j, model: Register}
 		if judge.checkNews(); first.records != nil {
 			t.Fatal("a sealed and checked key is still in memory")
 		}

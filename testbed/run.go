@@ -60,6 +60,9 @@ func Run(ctx context.Context, options Options) (*reports.Report, error) {
 		LeftOut:  leftOut(options.System, traits), Faults: map[string]int{},
 	}
 	t := newTrial(ctx, options, traits, run, recorder)
+	checking, stopChecking := withGrace(ctx)
+	defer stopChecking()
+	t.judge = &judge{ctx: checking, journal: t.journal, model: settings.Workload}
 	t.fail(run.Write(options.Dir))
 	t.exercise()
 	if err := recorder.Close(); err != nil {

@@ -45,7 +45,6 @@ func newTrial(ctx context.Context, options Options, traits cluster.Traits, run *
 	t.ctx, t.stop = context.WithCancel(ctx)
 	t.interrupted = func() bool { return ctx.Err() != nil }
 	t.journal = newJournal(recorder, options.Settings.Keys, t.fail)
-	t.judge = &judge{journal: t.journal, model: options.Settings.Workload}
 	return t
 }
 

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -19,8 +20,22 @@ var (
 // maxSuspects bounds how many keys are read back from the file at once.
 const maxSuspects = 200
 
+// withGrace returns a context that ends a little after ctx does. An interrupted
+// run is still checked, but a hard key cannot hold up the exit.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = 5 * time.Second
+	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		sleep(late, grace)
+		cancel(errors.New("the check was interrupted"))
+	})
+	return late, func() { stop(); cancel(nil) }
+}
+
 // judge checks a journal's keys as the run goes on.
 type judge struct {
+	// ctx bounds every check. It outlasts the run's own by a grace.
+	ctx     context.Context
 	journal *journal
 	model   string
 	// anomalies are the first violations that were seen in memory.
@@ -53,7 +68,7 @@ func (j *judge) checkNews() {
 		if slices.Contains(j.guilty, k) || !slices.ContainsFunc(h.Ops, observes) {
 			continue
 		}
-		ctx, cancel := keyBudget.Start(context.Background())
+		ctx, cancel := keyBudget.Start(j.ctx)
 		result := check.Check(ctx, h, check.Options{Model: j.model})
 		cancel()
 		if result.Verdict != check.Valid {
@@ -105,7 +120,7 @@ func (j *judge) conclude(dir string) check.Result {
 }
 
 func (j *judge) recheck(dir string, keys []*key) check.Result {
-	ctx, cancel := finalBudget.Start(context.Background())
+	ctx, cancel := finalBudget.Start(j.ctx)
 	defer cancel()
 	var options history.Options
 	for _, k := range keys {
