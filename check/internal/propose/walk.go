@@ -154,11 +154,11 @@ func (w *walk) take(m move) bool {
 		return w.set(w.appended(w.state[0], it.token))
 	}
 	for _, v := range it.sets {
-		if !w.set(v) || w.Keys != nil && w.interrupted(v) {
+		if !w.set(v) {
 			return false
 		}
 	}
-	return true
+	return w.Keys == nil || !slices.ContainsFunc(it.sets, w.interrupted)
 }
 
 func (w *walk) appended(to, token models.Value) models.Value {
