@@ -43,7 +43,7 @@ func TestExamples(t *testing.T) {
 
 	t.Run("hashicorp-raft is valid", func(t *testing.T) {
 		t.Parallel()
-		runtest.Run(t, load(t, filepath.Join(dir, "spec.yaml"), ""), check.Valid, 5*time.Second, nemesis.Kinds...)
+		runtest.Run(t, load(t, filepath.Join(dir, "spec.yaml"), ""), check.Valid, 7*time.Second, nemesis.Kinds...)
 	})
 	t.Run("its local reads are caught", func(t *testing.T) {
 		t.Parallel()

@@ -33,12 +33,19 @@ func hasStaleRead(t *testing.T, sys cluster.System) bool {
 func TestValidUnderFaults(t *testing.T) {
 	t.Parallel()
 	sys := etcd.New(etcd.Options{Bin: runtest.Etcd(t)})
-	faults := nemesis.Kinds
+	faults := []string{nemesis.Partition, nemesis.Pause, nemesis.Kill}
 	if hasStaleRead(t, sys) {
-		faults = []string{nemesis.Kill, nemesis.Membership}
-		t.Logf("this release has a real stale read, so only %v are tried", faults)
+		faults = []string{nemesis.Kill}
+		t.Logf("this release has a real stale read, so only %v is tried", faults)
 	}
 	runtest.Run(t, sys, check.Valid, 8*time.Second, faults...)
+}
+
+// Membership has a run of its own. A joining node may serve nobody for 6 s,
+// which would leave a short run no time for the other faults.
+func TestValidWhileMembersChange(t *testing.T) {
+	t.Parallel()
+	runtest.Run(t, etcd.New(etcd.Options{Bin: runtest.Etcd(t)}), check.Valid, 4*time.Second, nemesis.Membership)
 }
 
 func TestSerializableReadsAreCaught(t *testing.T) {
