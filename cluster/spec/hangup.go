@@ -20,8 +20,8 @@ const (
 	marker = "preflighthangup"
 )
 
-// tryHangUps shows the client program a node that takes a request and dies
-// before it answers. A program that claims to know the outcome would frame a
+// tryHangUps shows the client program nodes that take a request, and then hang
+// up or stay silent. A program that claims to know the outcome would frame a
 // correct store at the first fault, and a healthy cluster cannot reveal that.
 func (s *spec) tryHangUps(patience time.Duration) error {
 	requests := []cluster.Request{{F: cluster.Get, Key: marker}, {F: cluster.Put, Key: "preflight", Value: marker}}
@@ -33,31 +33,48 @@ func (s *spec) tryHangUps(patience time.Duration) error {
 	}
 	var tries errgroup.Group
 	for _, req := range requests {
-		tries.Go(func() error { return s.tryHangUp(req, patience) })
+		tries.Go(func() error { return s.tryHangUp(req, false, patience) })
+	}
+	for _, req := range requests[:2] {
+		tries.Go(func() error { return s.tryHangUp(req, true, patience) })
 	}
 	return tries.Wait()
 }
 
 // tryHangUp judges an answer only if the request was seen to arrive. After a
 // failed handshake, for one, a program may rightly say fail.
-func (s *spec) tryHangUp(req cluster.Request, patience time.Duration) error {
+func (s *spec) tryHangUp(req cluster.Request, silent bool, patience time.Duration) error {
 	dir, err := os.MkdirTemp("", "faultline-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	timeout, event := patience, "hangs up without a reply"
+	if silent {
+		timeout, event = patience/5, "stays silent" // a careful program uses all of it
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	arrived := make(chan bool, 1)
 	go func() {
-		seen := hangUp(listener, patience/10)
-		if arrived <- seen; !seen {
+		conn, err := listener.Accept()
+		if err != nil {
+			arrived <- false
+			return
+		}
+		defer conn.Close()
+		listener.Close() // a dead node refuses a second try
+		seen := awaitMarker(conn, patience/10)
+		arrived <- seen
+		if !seen {
 			cancel()
+		} else if silent {
+			<-ctx.Done()
 		}
 	}()
 
@@ -66,30 +83,24 @@ func (s *spec) tryHangUp(req cluster.Request, patience time.Duration) error {
 	program := (&programs{spec: s, all: []cluster.Node{node}}).newProgram(node)
 	reply, err := program.Do(ctx, req)
 	program.stop()
-	listener.Close()
+	// Its connection may still be queued. An error means that it was taken.
+	_ = listener.SetDeadline(time.Now().Add(patience / 10))
 
-	const complaint = "preflight: the client program answers %s when the node takes its %s and hangs up without a reply; %s"
+	const complaint = "preflight: the client program answers %s when the node takes its %s and %s; %s"
 	switch {
 	case !<-arrived:
 		return nil
 	case err == nil && !reply.Mismatch:
-		return fmt.Errorf(complaint, "ok", req.F, "it must answer info, and ok only when the node says so")
+		return fmt.Errorf(complaint, "ok", req.F, event, "it must answer info, and ok only when the node says so")
 	case req.F != cluster.Get && (reply.Mismatch || errors.Is(err, cluster.ErrNotApplied)):
-		return fmt.Errorf(complaint, "fail", req.F, "a write that was sent may have applied, so it must answer info")
+		return fmt.Errorf(complaint, "fail", req.F, event, "a write that was sent may have applied, so it must answer info")
 	}
 	return nil
 }
 
-// hangUp takes one connection, and closes it once the marker has come, or has
-// not come in time.
-func hangUp(listener net.Listener, wait time.Duration) (arrived bool) {
-	conn, err := listener.Accept()
-	if err != nil {
-		return false
-	}
-	defer conn.Close()
-	listener.Close() // a dead node refuses a second try
-	err = conn.SetReadDeadline(time.Now().Add(wait))
+// awaitMarker reads until the marker has come, or has not come in time.
+func awaitMarker(conn net.Conn, wait time.Duration) (arrived bool) {
+	err := conn.SetReadDeadline(time.Now().Add(wait))
 	buffer, size := make([]byte, 64<<10), 0
 	for err == nil && !arrived && size < len(buffer) {
 		var n int
