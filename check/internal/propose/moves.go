@@ -39,11 +39,14 @@ func (s *search) moves(out []move) []move {
 	return s.chainMoves(out, first, func(models.Value) bool { return true })
 }
 
+// add appends a move, unless one since first does the same. Of the two items it
+// then keeps the one with the earlier deadline.
 func (s *search) add(out []move, first int, i int32, hidden bool) []move {
 	it := &s.items[i]
-	for _, m := range out[first:] {
+	for n, m := range out[first:] {
 		if other := &s.items[m.item]; m.hidden == hidden && other.token == it.token &&
 			slices.Equal(other.sets, it.sets) && slices.Equal(other.sees, it.sees) {
+			out[first+n].item = min(m.item, i)
 			return out
 		}
 	}
