@@ -69,6 +69,8 @@ func (s *search) poolMoves(out []move) []move {
 	}
 	if grant == freely || grant >= recently && s.Keys == nil {
 		indirect = s.enablers(indirect)
+	} else if len(s.pool) > 0 && s.items[s.pool[0].members[0]].call < s.now() {
+		s.withheld = true
 	}
 	return append(out, indirect...)
 }
