@@ -30,7 +30,7 @@ func (p *preflight) run(ctx context.Context) error {
 	if err := p.awaitStart(ctx); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{p.tryOperations, p.tryStatus, p.tryCut} {
+	for _, step := range []func(context.Context) error{p.tryOperations, p.tryStatus, p.tryPause, p.tryCut} {
 		if err := step(ctx); err != nil {
 			return fmt.Errorf("preflight: %w", err)
 		}
@@ -155,8 +155,10 @@ func (p *preflight) tryOperations(ctx context.Context) error {
 func (p *preflight) try(ctx context.Context, node, key string, t sample) error {
 	t.req.Key = key
 	switch reply, err := p.send(ctx, node, t.req); {
+	case err != nil && t.mismatch:
+		return fmt.Errorf("%s is reported as an error, not as a mismatch: %w", t.what, err)
 	case err != nil:
-		return err
+		return fmt.Errorf("%s: %w", t.what, err)
 	case reply.Mismatch && !t.mismatch:
 		return fmt.Errorf("%s is reported as a mismatch", t.what)
 	case !reply.Mismatch && t.mismatch:
@@ -188,40 +190,4 @@ func (p *preflight) tryStatus(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// tryCut makes sure that peers talk through their proxies only. It holds the
-// links where a run would also cut them, as that costs the cluster no redial.
-func (p *preflight) tryCut(ctx context.Context) error {
-	if !slices.Contains(p.settings.Faults, nemesis.Partition) {
-		return nil
-	}
-	const advice = "so a partition would not touch it. Peers must dial each other's proxy address, not the one that they listen on"
-	nodes, key := p.cluster.Founders(), p.freshKey()
-	for _, node := range nodes {
-		if !p.cluster.Links.Used(node) {
-			return fmt.Errorf("no traffic between %s and its peers has passed a proxy, %s", node, advice)
-		}
-	}
-	links := cluster.Between(p.cluster.Names(), p.cluster.Names())
-	p.cluster.Links.Set(cluster.Gate{Mode: cluster.Held}, links...)
-	defer p.cluster.Links.Set(cluster.Gate{}, links...)
-
-	// A store may acknowledge a write alone, which the run will judge. Only a
-	// value that turns up at another node proves a way around the proxies.
-	ctx, cancel := context.WithTimeout(ctx, p.cluster.Traits.Election/3)
-	defer cancel()
-	var tries errgroup.Group
-	for _, from := range nodes {
-		tries.Go(func() error {
-			_, err := p.send(ctx, from, cluster.Request{F: cluster.Put, Key: key + from, Value: from})
-			for _, to := range nodes {
-				if err == nil && to != from && p.expect(ctx, to, key+from, from, "") == nil {
-					return fmt.Errorf("a write went from %s to %s while all links were blocked: some traffic passes no proxy, %s", from, to, advice)
-				}
-			}
-			return nil
-		})
-	}
-	return tries.Wait()
 }

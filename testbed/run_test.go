@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -171,6 +172,21 @@ func (c alteredClient) Do(ctx context.Context, req cluster.Request) (cluster.Rep
 	return c.altered.do(ctx, c.Client, req)
 }
 
+// reusesConnection answers a client's get with the one before it, if that one timed out.
+func reusesConnection() func(context.Context, cluster.Client, cluster.Request) (cluster.Reply, error) {
+	var unanswered sync.Map
+	return func(ctx context.Context, c cluster.Client, req cluster.Request) (cluster.Reply, error) {
+		if earlier, ok := unanswered.LoadAndDelete(c); ok {
+			req = earlier.(cluster.Request)
+		}
+		reply, err := c.Do(ctx, req)
+		if err != nil && req.Key == "preflight-n1" && req.F == cluster.Get {
+			unanswered.Store(c, req)
+		}
+		return reply, err
+	}
+}
+
 func TestBrokenSetUpIsAnErrorThatNamesTheCause(t *testing.T) {
 	shell := func(script string) altered {
 		return altered{command: func(cluster.Launch) []string { return []string{"sh", "-c", script} }}
@@ -209,6 +225,14 @@ func TestBrokenSetUpIsAnErrorThatNamesTheCause(t *testing.T) {
 			}
 			return c.Do(ctx, req)
 		}}, 0, "broken adapter: panic: oops"},
+		"a timeout is taken for an empty value": {altered{do: func(ctx context.Context, c cluster.Client, req cluster.Request) (cluster.Reply, error) {
+			reply, err := c.Do(ctx, req)
+			if req.F == cluster.Get {
+				err = nil
+			}
+			return reply, err
+		}}, 0, "succeeded while it was paused"},
+		"a late answer is taken for the next": {altered{do: reusesConnection()}, 0, "the late answer to a request that had timed out"},
 		"the key is ignored": {altered{do: func(ctx context.Context, c cluster.Client, req cluster.Request) (cluster.Reply, error) {
 			req.Key = "only"
 			return c.Do(ctx, req)
