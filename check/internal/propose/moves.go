@@ -44,7 +44,9 @@ func (s *search) moves(out []move) []move {
 func (s *search) add(out []move, first int, i int32, hidden bool) []move {
 	it := &s.items[i]
 	for n, m := range out[first:] {
-		if other := &s.items[m.item]; m.hidden == hidden && other.token == it.token &&
+		other := &s.items[m.item]
+		// An append that can still hide is not the same as one that cannot.
+		if m.hidden == hidden && other.token == it.token && (it.token == none || s.covered(other) == s.covered(it)) &&
 			slices.Equal(other.sets, it.sets) && slices.Equal(other.sees, it.sees) {
 			out[first+n].item = min(m.item, i)
 			return out
