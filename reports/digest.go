@@ -98,7 +98,9 @@ func (d *digest) cover(entries []Entry) {
 	}
 	d.Coverage = []fact{{"runs", count(len(entries))}, {"operations", count(ops)}, {"elections", count(elections)}, {"membership changes", count(changes)}}
 	for _, kind := range kindsIn(faults) {
-		d.Coverage = append(d.Coverage, fact{kind + " faults", count(faults[kind])})
+		if kind != "membership" { // those are the changes
+			d.Coverage = append(d.Coverage, fact{kind + " faults", count(faults[kind])})
+		}
 	}
 	if kinds := untried(faults); kinds != "" {
 		d.Caveats = append(d.Caveats, "Kinds of fault not tried: "+kinds+".")

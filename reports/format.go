@@ -11,21 +11,12 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"faultline/history"
+	"faultline/internal/visible"
 )
 
 // Printable makes text safe to show on one line of a terminal. Line breaks,
 // escape sequences and whatever else is not visible are spelled out, as in Go.
-func Printable(text string) string {
-	var b strings.Builder
-	for _, c := range text {
-		if unicode.IsGraphic(c) {
-			b.WriteRune(c)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
-		}
-	}
-	return b.String()
-}
+func Printable(text string) string { return visible.Text(text) }
 
 // printableLines is Printable for text that may have several lines, such as a log.
 func printableLines(text string) []string {

@@ -62,6 +62,13 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestMembershipIsCountedOnce(t *testing.T) {
+	run := &runfolder.Run{Changes: 3, Faults: map[string]int{"membership": 3}}
+	if covered := fmt.Sprint(newDigest([]Entry{{Run: run}}).Coverage); strings.Count(covered, "membership") != 1 {
+		t.Error(covered)
+	}
+}
+
 func TestNothingIsNoPass(t *testing.T) {
 	dir := t.TempDir()
 	if entries, err := Find(dir); err == nil || Worst(entries) != check.Unknown {
