@@ -147,7 +147,7 @@ func (r *Result) gather(tasks []task) {
 			open = append(open, t)
 		}
 	}
-	slices.SortFunc(r.Anomalies, func(a, b Anomaly) int { return cmp.Compare(a.Culprit, b.Culprit) })
+	slices.SortFunc(r.Anomalies, clearestFirst)
 	if len(open) == 0 {
 		return
 	}

@@ -173,7 +173,7 @@ func TestCustomModelAgreesWithBuiltIn(t *testing.T) {
 				t.Errorf("%v: %+v", err, a)
 			}
 		}
-		return positions
+		return slices.Sorted(slices.Values(positions))
 	}
 	for seed := range uint64(120) {
 		h := simulate(t, sim.Config{Ops: 30, Keys: 2, Clients: 3, Timeouts: 0.1, Bug: sim.Bug(seed % 6), BugFrom: 0.3, Seed: seed})

@@ -57,7 +57,7 @@ func (n narrator) anomaly(key history.Value, kind string, culprit int32, reasons
 			title = titles[kind] + " on " + keyName(key)
 		}
 	}
-	faults, kinds := n.faults(op)
+	faults, kinds := n.faults(op, n.Ops[core[0]].Call)
 	a := &Anomaly{
 		Key: key, Kind: kind, Culprit: int(op.Return), Faults: kinds,
 		Summary: printable(strings.Join(slices.Concat([]string{title + ".", n.deed(op)}, reasons, faults), " ")),
@@ -88,7 +88,7 @@ func (c *compiled) reasons(e evidence, core trusted.Problem) []string {
 			n.whose(other), n.node("on", other), n.when(other))}, v.alternatives(nil)...)
 	case FutureRead:
 		return append([]string{fmt.Sprintf("That value needs a write that had not begun: %s was invoked %safter the %s ended.",
-			n.whose(other), n.gap(x.End, other.Start), c.noun(x))}, v.alternatives(nil)...)
+			n.whose(other), n.gap(x.End, other.Start), n.noun(x))}, v.alternatives(nil)...)
 	case DuplicateApply:
 		times := len(v.lineage(v.x.From).appenders[e.other.To])
 		if times == 1 {
@@ -103,16 +103,9 @@ func (c *compiled) reasons(e evidence, core trusted.Problem) []string {
 	}
 }
 
-func (c *compiled) noun(op *history.Op) string {
-	if op.F == history.Get {
-		return "read"
-	}
-	return c.Value(op.F).Text()
-}
-
 func (c *compiled) missedReasons(e evidence) []string {
 	n, x, other := narrator{c.History}, &c.Ops[e.culprit.ID], &c.Ops[e.other.ID]
-	saw, before := show(c.json(e.view.x.From)), n.gap(other.End, x.Start)+"before that "+c.noun(x)+" began"
+	saw, before := show(c.json(e.view.x.From)), n.gap(other.End, x.Start)+"before that "+n.noun(x)+" began"
 	acknowledged := "which was acknowledged " + before
 	if node := c.Value(other.Node).Text(); node != "" {
 		acknowledged = "which " + clip(node) + " acknowledged " + before
@@ -186,30 +179,25 @@ func (v *view) alternatives(replacement *models.Op) []string {
 		return nil
 	}
 	const most = 5
-	var certain, unsure []string
+	var values []string
 	listed := map[models.Value]bool{}
 	writes := v.current()
+	if i := slices.Index(writes, replacement); i > 0 { // the value just named must not be cut from the list
+		writes[0], writes[i] = writes[i], writes[0]
+	}
 	for _, maybe := range []bool{false, true} {
 		for _, op := range writes {
-			if op.Maybe != maybe || listed[op.To] {
-				continue
-			}
-			listed[op.To] = true
-			if maybe {
-				unsure = append(unsure, show(v.json(op.To)))
-			} else {
-				certain = append(certain, show(v.json(op.To)))
+			if op.Maybe == maybe && !listed[op.To] {
+				listed[op.To] = true
+				values = append(values, show(v.json(op.To)))
 			}
 		}
 	}
-	if len(certain) > most {
-		certain = append(certain[:most-1], fmt.Sprintf("one of %d other concurrent writes", len(certain)-most+1))
-	}
-	if len(unsure) > 2 && len(certain)+len(unsure) > most {
-		unsure = []string{fmt.Sprintf("the value of one of %d writes with an unknown outcome", len(unsure))}
-	}
-	if len(listed) == 0 {
+	if len(values) == 0 {
 		return nil
+	}
+	if len(values) > most {
+		values = append(values[:most-1], fmt.Sprintf("one of %d other values", len(values)-most+1))
 	}
 	verb := "seen"
 	if f := v.Ops[v.x.ID].F; f == history.Read || f == history.Get {
@@ -219,7 +207,7 @@ func (v *view) alternatives(replacement *models.Op) []string {
 	if replacement != nil && replacement.Sets() && !listed[replacement.To] {
 		subject = "After further writes, it"
 	}
-	return []string{subject + " could only have " + verb + " " + english.WordSeries(append(certain, unsure...), "or") + "."}
+	return []string{subject + " could only have " + verb + " " + english.WordSeries(values, "or") + "."}
 }
 
 // lockState counts in a mutex's terms, where that is enough to show the violation.

@@ -22,7 +22,7 @@ var golden = map[string]string{
 	"stale-read.txn": `1 ok! txn [["write","x",1],["write","y",1]] key=; 1 ok! txn [["write","y",2]] key=
 		2 ok! txn [["read","x",1],["read","y",1]] key=`,
 	"lost-write":              `1 ok! put "a,"; 1 ok! append "b,"; nemesis kill n1; 2 ok! append "c,"; 3 ok! get "a,c,"`,
-	"lost-write.register":     `1 ok! write 1; 1 ok! write 2; 2 ok! read 1; 3 ok! read 1`,
+	"lost-write.register":     `1 ok! write 1; 1 ok! write 2; 2 ok! read 1; 1 ok! read 1`,
 	"aborted-read":            `1 ok! write 1; 1 fail! write 2; 2 ok! read 2`,
 	"garbage-read":            `1 ok! write 1; 2 ok! read 9`,
 	"garbage-read.start":      `2 ok! read 0; 1 ok! write 1`,
@@ -58,6 +58,64 @@ func TestExplanations(t *testing.T) {
 				t.Errorf("got\n%s\nwant\n%s%v", got.String(), want, err)
 			}
 		})
+	}
+}
+
+func TestALossNeedsEvidence(t *testing.T) {
+	const register, kv = `1 ok! write 1; 1 ok! write 2; 2 ok! read 1;`, `1 ok! put "a,"; 1 ok! append "7,"; 2 ok! get "a,";`
+	for text, want := range map[string]string{
+		register + `2 ok! read 1; 3 ok! read 1`:                                                StaleRead, // the history ends
+		register + `2 ok! read 1; 1 ok! write 3; 2 ok! read 3`:                                 StaleRead, // overwritten unseen
+		register + `1 ok! read 1; 1 ok! read 2`:                                                StaleRead,
+		register + `2 ok! cas [1,3]; 2 ok! read 3`:                                             LostWrite,
+		kv + `2 ok! get "a,"`:                                                                  StaleRead,
+		kv + `2 ok! append "c,"; 2 ok! get "a,c,"`:                                             LostWrite,
+		kv + `2 ok! append "17,"; 2 ok! get "a,17,"`:                                           LostWrite,
+		kv + `2 ok! append "c,"; 2 ok! get "a,c,"; 1 ok! get "a,7,"`:                           StaleRead,
+		`1 ok! append "a,"; 2 ok! get ""; 1 ok! put "b,"; 1 ok! append "c,"; 2 ok! get "b,c,"`: StaleRead,
+		`1 ok! append "a,"; 2 ok! get ""; 1 ok! delete; 1 ok! append "c,"; 2 ok! get "c,"`:     StaleRead,
+	} {
+		if a := Check(t.Context(), script(t, text), Options{}).Anomalies[0]; a.Kind != want {
+			t.Errorf("%s: want %s, got %s", text, want, a.Summary)
+		}
+	}
+}
+
+func TestTheFaultsThatAreNamed(t *testing.T) {
+	const earlier, writes, read = `nemesis kill n1; nemesis kill-end;`, `1 ok! write 1; 1 ok! write 2;`, `2 ok! read 1`
+	for text, want := range map[string]string{
+		earlier + writes + `nemesis partition n2; nemesis partition n2; nemesis pause n2;` + read: "During that read, n2 was partitioned and paused.",
+		earlier + `nemesis partition n2; nemesis membership n3; nemesis membership-end;` + writes + read: "During that read, n2 was partitioned. " +
+			"A membership change had ended 500 ms earlier.",
+		earlier + writes + `nemesis pause n2; nemesis pause-end;` + read: "n2 had resumed from a 100 ms pause 100 ms earlier.",
+		writes + earlier + `nemesis clock n2;` + read:                    "During that read, a fault (clock) of n2 was under way. n1 had restarted after a kill 200 ms earlier.",
+		earlier + strings.Repeat(writes, 6) + read:                       "No fault was active or had just ended.",
+	} {
+		if a := Check(t.Context(), script(t, text), Options{}).Anomalies[0]; !strings.HasSuffix(a.Summary, "returned 2. "+want) {
+			t.Errorf("%s: want %s, got %s", text, want, a.Summary)
+		}
+	}
+}
+
+func TestALongListOfValuesKeepsTheOneThatWasNamed(t *testing.T) {
+	text := `1 ok! write 1;`
+	for i := range 6 {
+		text += fmt.Sprintf("1%d invoke write 1%[1]d;", i)
+	}
+	text += `1 ok! write 2; 2 ok! read 1;`
+	for i := range 6 {
+		text += fmt.Sprintf("1%d ok write 1%[1]d;", i)
+	}
+	a := Check(t.Context(), script(t, text), Options{}).Anomalies[0]
+	if !strings.HasSuffix(a.Summary, "It could only have returned 2, 11, 12, 13 or one of 3 other values.") {
+		t.Error(a.Summary)
+	}
+}
+
+func TestTheClearestAnomalyLeads(t *testing.T) {
+	text := golden["non-linearizable"] + `; 5 ok! put "a" key="b"; 5 ok! get "" key="b"`
+	if got := Check(t.Context(), script(t, text), Options{}).Anomalies; len(got) != 2 || got[0].Kind != StaleRead {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -140,6 +140,7 @@ func TestEnginesAgreeWithOracle(t *testing.T) {
 			for _, a := range got.Anomalies {
 				blamed = append(blamed, a.Culprit)
 			}
+			slices.Sort(blamed)
 			if got.Verdict != want || !slices.Equal(blamed, culprits) || len(got.Notices) > 0 {
 				t.Fatalf("%s: %s %v %s %v, want %s %v\n%s", engine, got.Verdict, blamed, got.Reason, got.Notices, want, culprits, s)
 			}

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"strings"
 
 	"faultline/history"
@@ -86,11 +87,24 @@ type Anomaly struct {
 	Summary string        `json:"summary"`
 	Culprit int           `json:"culprit"`
 	Core    []int         `json:"core"`
-	// Faults are the kinds of fault that were active during the culprit
-	// operation or had just ended, sorted.
+	// Faults are the kinds of fault that Summary names, sorted.
 	Faults []string `json:"faults,omitempty"`
 
 	Proof Proof `json:"-"`
+}
+
+// clearestFirst puts named kinds before the general one, then small cores before
+// large ones, and then goes by time. One event often breaks many keys, and the
+// first anomaly is the one that people read.
+func clearestFirst(a, b Anomaly) int {
+	const small = 4
+	obscurity := func(a Anomaly) int {
+		if a.Kind == NonLinearizable {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(obscurity(a)-obscurity(b), max(len(a.Core), small)-max(len(b.Core), small), a.Culprit-b.Culprit)
 }
 
 // Proof is what a report needs to show an anomaly.

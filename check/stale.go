@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"faultline/check/internal/trusted"
 	"faultline/models"
@@ -178,37 +177,6 @@ func (v *view) missedOverlapping(l *lineage, rooted int32, witness *models.Op) e
 		}
 	}
 	return evidence{}
-}
-
-// goneForGood tells a lost write from one that a lagging replica merely had not
-// seen: nobody sees it again, and the key carries on from the state without it.
-func (v *view) goneForGood(l *lineage, write *models.Op) bool {
-	holds := func(state, part models.Value, match func(s, part string) bool) bool {
-		return state == part || v.values.Text != nil && v.texts[part] != "" && match(v.texts[state], v.texts[part])
-	}
-	carriedOn := v.x.Kind == models.CAS || slices.ContainsFunc(l.tokens, func(token models.Value) bool {
-		return l.appenders[token][0].Call > write.Return
-	})
-	movedOn := int32(trusted.Forever) // when a later operation had seen something else
-	for i := range v.ops {
-		op := &v.ops[i]
-		if !op.Sees() || op.Maybe || op.Return < v.x.Call || op.ID == write.ID {
-			continue
-		}
-		if holds(op.From, write.To, strings.Contains) {
-			return false
-		}
-		switch old := holds(op.From, v.x.From, strings.HasPrefix); {
-		case op.Call < v.x.Return:
-		case old && op.Call > movedOn:
-			return false // two replicas disagree, and either may win
-		case old:
-			carriedOn = carriedOn || movedOn == trusted.Forever
-		default:
-			movedOn = min(movedOn, op.Return)
-		}
-	}
-	return carriedOn
 }
 
 // current returns the writes whose value the culprit could have seen, and

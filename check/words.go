@@ -7,11 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-
-	"github.com/dustin/go-humanize/english"
 
 	"faultline/history"
+	"faultline/internal/visible"
 )
 
 // clip shortens text in the middle. Most of what is kept is the end, where
@@ -24,15 +22,7 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:head], "") + "…" + strings.ToValidUTF8(text[len(text)-tail:], "")
 }
 
-// printable replaces the characters that a terminal would act on.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
-}
+func printable(text string) string { return visible.Text(text) }
 
 // word returns a name, such as a key or a node, for use in a sentence.
 func word(v history.Value) string {
@@ -106,6 +96,14 @@ func (n narrator) steps(op *history.Op) string {
 	return strings.Join(words, ", ")
 }
 
+// noun is what a sentence calls op, such as "read".
+func (n narrator) noun(op *history.Op) string {
+	if op.F == history.Get {
+		return "read"
+	}
+	return word(n.Value(op.F))
+}
+
 func (n narrator) client(op *history.Op) string { return "client " + word(n.Value(op.Process)) }
 
 // node returns the preposition and the node that served op, if that is known.
@@ -153,63 +151,5 @@ func (n narrator) deed(op *history.Op) string {
 		return who + "'s " + n.label(op) + " failed" + where
 	default:
 		return who + "'s " + n.label(op) + " completed" + where
-	}
-}
-
-// justEnded is how long a fault stays a suspect: about an election or two.
-const (
-	justEnded        = 2 * time.Second
-	justEndedRecords = 20 // in a history without times
-)
-
-// faults returns sentences on the faults around op, and all their kinds.
-func (n narrator) faults(op *history.Op) (sentences, kinds []string) {
-	var near []history.Fault
-	for _, f := range n.Faults {
-		recent := op.Call-f.Return <= justEndedRecords
-		if n.Timed {
-			recent = op.Start-f.End <= int64(justEnded)
-		}
-		if f.Call < op.Return && (f.Return == history.Never || f.Return > op.Call || recent) {
-			near, kinds = append(near, f), append(kinds, f.Kind)
-		}
-	}
-	if len(near) == 0 && len(n.Faults) > 0 {
-		return []string{"No fault was active or had just ended."}, nil
-	}
-	// Those on the culprit's node come first, then the latest to end.
-	rank := func(f history.Fault) int64 {
-		r := int64(uint32(f.Return)) // Never is the latest
-		if slices.Contains(f.Nodes, n.Value(op.Node).Text()) {
-			r += 1 << 32
-		}
-		return r
-	}
-	slices.SortStableFunc(near, func(a, b history.Fault) int { return cmp.Compare(rank(b), rank(a)) })
-	for _, f := range near[:min(len(near), 3)] {
-		sentences = append(sentences, n.fault(f, op))
-	}
-	slices.Sort(kinds)
-	return sentences, slices.Compact(kinds)
-}
-
-func (n narrator) fault(f history.Fault, op *history.Op) string {
-	what := clip(f.Kind)
-	if f.Kind == "membership" {
-		what += " change"
-	}
-	if len(f.Nodes) > 0 {
-		what += " of " + clip(english.WordSeries(f.Nodes, "and"))
-	}
-	if f.Detail != "" {
-		what += fmt.Sprintf(" (%.120s)", f.Detail)
-	}
-	switch {
-	case f.Return == history.Never || f.Return > op.Return:
-		return "The " + what + " was active."
-	case f.Return > op.Call:
-		return "The " + n.gap(f.Start, f.End) + what + " ended while the operation was open."
-	default:
-		return "The " + n.gap(f.Start, f.End) + what + " had ended " + n.gap(f.End, op.Start) + "earlier."
 	}
 }

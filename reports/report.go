@@ -3,7 +3,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -97,12 +96,10 @@ const (
 	namedKeys = 12 // so many of a group's other keys are named in a sentence
 )
 
-// findings orders the anomalies by their culprits. One event often breaks many
-// keys in the same way, so beyond a few the first of each kind speaks for it.
+// findings keeps the anomalies' order, in which the clearest leads. One event often
+// breaks many keys in the same way, so beyond a few the first of each kind speaks for it.
 func (r *Report) findings() []finding {
-	anomalies := slices.SortedStableFunc(slices.Values(r.Result.Anomalies), func(a, b check.Anomaly) int {
-		return cmp.Compare(a.Culprit, b.Culprit)
-	})
+	anomalies := r.Result.Anomalies
 	var findings []finding
 	for _, a := range anomalies {
 		i := slices.IndexFunc(findings, func(f finding) bool { return f.Kind == a.Kind })

@@ -1,0 +1,144 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"faultline/history"
+)
+
+// The last fault to end stays a suspect for about an election or two.
+const (
+	justEnded        = 2 * time.Second
+	justEndedRecords = 20 // in a history without times
+	namedFaults      = 4
+)
+
+// faults returns at most two sentences on the faults around op, and their
+// kinds. since is the position at which the core begins.
+func (n narrator) faults(op *history.Op, since int32) (sentences, kinds []string) {
+	var active []history.Fault
+	var ended []string
+	for _, f := range n.suspects(op, since) {
+		if slices.Contains(kinds, f.Kind) || len(kinds) == namedFaults {
+			continue
+		}
+		if kinds = append(kinds, f.Kind); lastsPast(f, op.Call) {
+			active = append(active, f)
+		} else {
+			ended = append(ended, n.ending(f, op))
+		}
+	}
+	if active != nil {
+		sentences = append(sentences, "During that "+n.noun(op)+", "+english.OxfordWordSeries(states(active), "and")+".")
+	}
+	if ended != nil {
+		sentence := strings.Join(ended, ", and ") + "."
+		if rest, ok := strings.CutPrefix(sentence, "a "); ok { // a node's name keeps its case
+			sentence = "A " + rest
+		}
+		sentences = append(sentences, sentence)
+	}
+	if kinds == nil && len(n.Faults) > 0 {
+		return []string{"No fault was active or had just ended."}, nil
+	}
+	slices.Sort(kinds)
+	return sentences, kinds
+}
+
+func lastsPast(f history.Fault, position int32) bool {
+	return f.Return == history.Never || f.Return > position
+}
+
+// suspects returns the faults that were active during op, the last one to end
+// before it, and those that overlapped either. The likeliest causes come first.
+func (n narrator) suspects(op *history.Op, since int32) []history.Fault {
+	var active, ended []history.Fault
+	from := op.Call // when the first of the chief suspects began
+	for _, f := range n.Faults {
+		if !lastsPast(f, op.Call) {
+			ended = append(ended, f)
+		} else if f.Call < op.Return {
+			active, from = append(active, f), min(from, f.Call)
+		}
+	}
+	slices.SortStableFunc(ended, func(a, b history.Fault) int { return cmp.Compare(b.Return, a.Return) })
+	// Beside an active fault, an earlier one counts only if it reaches into the core.
+	if len(ended) > 0 && n.justBefore(ended[0], op) && (active == nil || ended[0].Return > since) {
+		from = min(from, ended[0].Call)
+	}
+	ended = slices.DeleteFunc(ended, func(f history.Fault) bool { return f.Return < from })
+	var here, elsewhere []history.Fault
+	for _, f := range active {
+		if slices.Contains(f.Nodes, n.Value(op.Node).Text()) {
+			here = append(here, f)
+		} else {
+			elsewhere = append(elsewhere, f)
+		}
+	}
+	return slices.Concat(here, elsewhere, ended)
+}
+
+func (n narrator) justBefore(f history.Fault, op *history.Op) bool {
+	if n.Timed {
+		return op.Start-f.End <= int64(justEnded)
+	}
+	return op.Call-f.Return <= justEndedRecords
+}
+
+// nodeStates says what a node is under each kind of fault.
+var nodeStates = map[string]string{"partition": "partitioned", "pause": "paused", "kill": "down"}
+
+// states returns clauses on active faults, such as "n3 was partitioned and paused".
+func states(active []history.Fault) (clauses []string) {
+	clauseOn := map[string]int{}
+	for _, f := range active {
+		state, nodes := nodeStates[f.Kind], nodeNames(f)
+		if state == "" || nodes == "" {
+			clauses = append(clauses, "a "+faultName(f)+" was under way")
+		} else if i, ok := clauseOn[nodes]; ok {
+			clauses[i] += " and " + state
+		} else {
+			clauseOn[nodes] = len(clauses)
+			clauses = append(clauses, nodes+" "+english.PluralWord(len(f.Nodes), "was", "were")+" "+state)
+		}
+	}
+	return clauses
+}
+
+// ending returns a clause on a fault that ended before op began.
+func (n narrator) ending(f history.Fault, op *history.Op) string {
+	nodes, earlier := nodeNames(f), n.gap(f.End, op.Start)+"earlier"
+	switch {
+	case f.Kind == "pause" && nodes != "":
+		return nodes + " had resumed from a " + n.gap(f.Start, f.End) + "pause " + earlier
+	case f.Kind == "kill" && nodes != "":
+		return nodes + " had restarted after a kill " + earlier
+	default:
+		return "a " + faultName(f) + " had ended " + earlier
+	}
+}
+
+func nodeNames(f history.Fault) string { return clip(english.WordSeries(f.Nodes, "and")) }
+
+// faultName leaves a fault's details to the timeline, unless its nodes say too little.
+func faultName(f history.Fault) string {
+	const longest = 60
+	name := clip(f.Kind)
+	switch {
+	case f.Kind == "membership" && f.Detail != "" && len(f.Detail) <= longest:
+		return "membership change (" + f.Detail + ")"
+	case f.Kind == "membership":
+		return "membership change"
+	case nodeStates[f.Kind] == "" && f.Kind != "fault":
+		name = "fault (" + name + ")"
+	}
+	if len(f.Nodes) > 0 {
+		name += " of " + nodeNames(f)
+	}
+	return name
+}
