@@ -92,7 +92,7 @@ func (c *compiled) reasons(e evidence, core trusted.Problem) []string {
 	case DuplicateApply:
 		times := len(v.lineage(v.x.From).appenders[e.other.To])
 		if times == 1 {
-			return []string{fmt.Sprintf("That string holds %s more than once, but only %s appended it%s, and only once.",
+			return []string{fmt.Sprintf("That string holds %s more than once, but it was appended only once, by %s%s.",
 				show(c.json(e.other.To)), n.client(other), n.node("on", other))}
 		}
 		return []string{fmt.Sprintf("That string holds %s more often than the %d times that it was appended.", show(c.json(e.other.To)), times)}

@@ -34,7 +34,7 @@ func (n narrator) faults(op *history.Op, since int32) (sentences, kinds []string
 		}
 	}
 	if active != nil {
-		sentences = append(sentences, "During that "+n.noun(op)+", "+english.OxfordWordSeries(states(active), "and")+".")
+		sentences = append(sentences, "During that "+n.noun(op)+", "+strings.Join(states(active), ", and ")+".")
 	}
 	if ended != nil {
 		sentence := strings.Join(ended, ", and ") + "."

@@ -17,7 +17,7 @@ import (
 func (v *view) goneForGood(l *lineage, write *models.Op) bool {
 	makeable, late := propose.Makeable(&v.values, v.ops), v.appendedAfter(write)
 	holdsWrite := v.ancestry(makeable, func(state, token models.Value) bool { return state == write.To || token == write.To })
-	overwrites := map[models.Value]bool{}
+	overwrites := make([]bool, v.values.Count)
 	for i := range v.ops {
 		if op := &v.ops[i]; op.Sets() && trusted.Deadline(op) > write.Call {
 			overwrites[op.To] = true

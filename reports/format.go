@@ -36,11 +36,19 @@ const labelWidth = 36
 
 // shortLabel keeps more of a label's end, where strings that are appended to differ.
 func shortLabel(op shown) string {
-	const head = 12
-	if extra := columns.StringWidth(op.Label) - labelWidth; extra > 0 {
-		return clip(op.Label, head) + columns.TruncateLeft(op.Label, extra+head, "")
+	if columns.StringWidth(op.Label) <= labelWidth {
+		return op.Label
 	}
-	return op.Label
+	head, tail := clip(op.Label, 12), op.Label
+	// Else a failed cas would seem to have expected the value that it found.
+	if _, found, ok := strings.Cut(op.Label, ", found "); ok && op.Outcome == history.Fail {
+		head, tail = "cas …, found ", found
+		if columns.StringWidth(head+tail) <= labelWidth {
+			return head + tail
+		}
+		head += "…"
+	}
+	return head + columns.TruncateLeft(tail, columns.StringWidth(head+tail)-labelWidth, "")
 }
 
 func count(n int) string { return humanize.Comma(int64(n)) }

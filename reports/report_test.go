@@ -242,3 +242,15 @@ func TestTerminalEscapesStayText(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAShortLabelKeepsWhatACASFound(t *testing.T) {
+	long := strings.Repeat("1,", 20)
+	for label, want := range map[string]string{
+		`cas "` + long + `" → "2,", found "3,"`:   `cas …, found "3,"`,
+		`cas "2," → "3,", found "` + long + `4,"`: `cas …, found …,1,1,1,1,1,1,1,1,1,4,"`,
+	} {
+		if got := shortLabel(shown{Label: label, Outcome: history.Fail}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
