@@ -83,24 +83,19 @@ func canonicalObject(text string, depth int) (Value, error) {
 		return "", errTooDeep
 	}
 	var members []member
-	for rest := inside(text); ; {
-		name, after, _ := cutForm(rest) // a string in well-formed JSON
-		if name == "" {
-			return object(members)
-		}
-		value, after, err := cutForm(after[strings.IndexByte(after, ':')+1:])
-		if err != nil {
-			return "", err
-		}
+	err := eachMember(text, func(name, value string) (err error) {
 		var m member
 		if m.name, err = canonical(name, depth+1); err != nil {
-			return "", err
+			return err
 		}
-		if m.value, err = canonical(value, depth+1); err != nil {
-			return "", err
-		}
-		members, rest = append(members, m), after
+		m.value, err = canonical(value, depth+1)
+		members = append(members, m)
+		return err
+	})
+	if err != nil {
+		return "", err
 	}
+	return object(members)
 }
 
 // isInteger reports whether text is an integer in its canonical spelling.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -13,65 +14,78 @@ import (
 // not in an error message or a field that is ignored.
 var (
 	laxNames = jsontext.AllowDuplicateNames(true)
-	laxText  = jsontext.AllowInvalidUTF8(true)
+	lax      = json.JoinOptions(laxNames, jsontext.AllowInvalidUTF8(true))
 )
 
 // jsonDecoder reads records that are JSON objects.
 type jsonDecoder struct {
 	source bytes.Buffer
-	tokens jsontext.Decoder
+	syntax jsontext.Decoder
 }
 
 func (d *jsonDecoder) decode(data []byte, e *entry) error {
+	object, err := d.object(data)
+	if err != nil {
+		return err
+	}
 	var fs fields
-	if err := d.split(data, &fs); err != nil {
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			return fmt.Errorf("bad JSON at byte %d of the record: %w", syntax.ByteOffset+1, syntax.Err)
-		}
+	if err := eachMember(object, func(name, value string) error { return fs.set(inside(name), value) }); err != nil {
 		return err
 	}
 	return fs.record(&e.Record, canonical)
 }
 
-// split checks the syntax of a whole record, and finds its fields.
-func (d *jsonDecoder) split(data []byte, fs *fields) error {
+// object checks the syntax of a whole record, and returns it without the space
+// around it. One call for all of it is much faster than one for each token.
+func (d *jsonDecoder) object(data []byte) (string, error) {
 	text := view(data)
 	if text[0] != '{' {
-		return fmt.Errorf("a record must be a JSON object, not %q", shorten(text, 40))
+		return "", fmt.Errorf("a record must be a JSON object, not %q", shorten(text, 40))
 	}
 	d.source = *bytes.NewBuffer(data)
-	d.tokens.Reset(&d.source, laxNames, laxText)
-	if _, err := d.tokens.ReadToken(); err != nil {
-		return err
-	}
-	for d.tokens.PeekKind() != '}' {
-		name, err := d.next(text)
-		if err != nil {
-			return err
-		}
-		value, err := d.next(text)
-		if err != nil {
-			return err
-		}
-		if err := fs.set(inside(name), value); err != nil {
-			return err
-		}
-	}
-	if _, err := d.tokens.ReadToken(); err != nil {
-		return err
-	}
-	if rest := strings.TrimSpace(text[d.tokens.InputOffset():]); rest != "" {
-		return fmt.Errorf("%q follows the record on its line", shorten(rest, 40))
-	}
-	return nil
-}
-
-// next returns the next name or value as a part of text.
-func (d *jsonDecoder) next(text string) (string, error) {
-	v, err := d.tokens.ReadValue()
+	d.syntax.Reset(&d.source, lax)
+	object, err := d.syntax.ReadValue()
 	if err != nil {
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			err = fmt.Errorf("bad JSON at byte %d of the record: %w", syntax.ByteOffset+1, syntax.Err)
+		}
 		return "", err
 	}
-	end := int(d.tokens.InputOffset())
-	return text[end-len(v) : end], nil
+	if rest := strings.TrimSpace(text[len(object):]); rest != "" {
+		return "", fmt.Errorf("%q follows the record on its line", shorten(rest, 40))
+	}
+	return text[:len(object)], nil
+}
+
+// eachMember visits the quoted names and the values of a well-formed JSON object.
+func eachMember(object string, visit func(name, value string) error) error {
+	for i := 1; ; {
+		for isSpace[object[i]] {
+			i++
+		}
+		if object[i] == '}' {
+			return nil
+		}
+		end, _ := stringEnd(object, i)
+		name := object[i:end]
+		for i = end; object[i] == ':' || isSpace[object[i]]; {
+			i++
+		}
+		var err error // only for nesting that is too deep
+		switch object[i] {
+		case '"':
+			end, err = stringEnd(object, i)
+		case '[', '{':
+			end, err = bracketsEnd(object, i)
+		default:
+			end = atomEnd(object, i)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", shorten(inside(name), 40), err)
+		}
+		if err := visit(name, object[i:end]); err != nil {
+			return err
+		}
+		i = end
+	}
 }
