@@ -55,7 +55,7 @@ func Load(ctx context.Context, path string, opts Options) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(name)
+	file, err := open(ctx, name)
 	if err != nil {
 		return nil, errorAt(name, err)
 	}
@@ -65,6 +65,25 @@ func Load(ctx context.Context, path string, opts Options) (*History, error) {
 		h.Notices = append(h.Notices, fmt.Sprintf("read only the latest test in the store, %s", name))
 	}
 	return h, err
+}
+
+// open is os.Open that ends with ctx, since a named pipe waits for its writer.
+func open(ctx context.Context, name string) (*os.File, error) {
+	var (
+		file *os.File // if it opens too late, the garbage collector closes it
+		err  error
+	)
+	opened := make(chan struct{})
+	go func() {
+		file, err = os.Open(name)
+		close(opened)
+	}()
+	select {
+	case <-opened:
+		return file, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // Parse reads a history in any of the formats, which it tells by their content.
