@@ -128,7 +128,7 @@ func (r row) run(path string, bug sim.Bug) ([][]string, error) {
 	if err == nil && plain.Verdict != want && plain.Verdict != check.Unknown {
 		err = fmt.Errorf("plain Porcupine finds %s %s, not %s", r.name, plain.Verdict, want)
 	}
-	ratio := fmt.Sprintf("%.1fx", float64(plain.total())/float64(ours.total()))
+	ratio := fmt.Sprintf("%.1fx (CPU %.1fx)", float64(plain.total())/float64(ours.total()), float64(plain.cpu)/float64(ours.cpu))
 	if plain.Verdict == check.Unknown {
 		ratio = "> " + ratio
 	}
@@ -182,8 +182,8 @@ func scaling(path string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("Scaling of %s: ten times the operations take %.1f times as long (%s, %s)\n",
-			r.name, float64(large.total())/float64(small.total()), seconds(small.total()), seconds(large.total()))
+		fmt.Printf("Scaling of %s: ten times the operations take %.1f times as long (%s, %s), and %.1f times the CPU\n",
+			r.name, float64(large.total())/float64(small.total()), seconds(small.total()), seconds(large.total()), float64(large.cpu)/float64(small.cpu))
 	}
 	return nil
 }
