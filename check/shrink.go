@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"faultline/check/internal/propose"
 	"faultline/check/internal/trusted"
@@ -42,6 +43,7 @@ func (s *shrinker) shrink(p trusted.Problem, known bool) (trusted.Problem, bool)
 	}
 	first, size := s.best, s.size
 	if s.size = nothing; s.window(p, 2) {
+		s.firstWitness()
 		s.reduce()
 	} else if known && size == nothing {
 		s.best = p.Prune()
@@ -110,6 +112,19 @@ func (s *shrinker) window(p trusted.Problem, fineness int) bool {
 		}
 	}
 	return false
+}
+
+// firstWitness makes optional all that completes after the first observer that
+// contradicts the pinned operations. When appends go two ways, a later observer
+// contradicts them too, but needs every append in its longer string.
+func (s *shrinker) firstWitness() {
+	if s.best.Text == nil {
+		return
+	}
+	p, ends := s.best, observers(s.best)
+	sort.Search(len(ends), func(i int) bool {
+		return !s.spent() && s.try(p.Relax(func(op *models.Op) bool { return op.Return > ends[i].Return && !s.isPinned(op) }).Prune())
+	})
 }
 
 // relax makes ever shorter stretches of operations optional.
