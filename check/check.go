@@ -73,6 +73,9 @@ func plan(h *history.History, opts Options, result *Result) ([]task, error) {
 		return nil, err
 	}
 	result.Model = model
+	if err := refuseLists(h); err != nil {
+		return nil, err
+	}
 	initial := history.Null
 	if opts.Initial != "" {
 		if initial, err = history.ParseValue(string(opts.Initial)); err != nil {
@@ -121,6 +124,21 @@ func chooseModel(h *history.History, name string) (string, error) {
 	default:
 		return "", fmt.Errorf("the history has the operations %s, but %s", opNames(h, used), offers[0])
 	}
+}
+
+// refuseLists refuses a store that appends to lists. Taken for strings, all
+// that it returns would look like garbage.
+func refuseLists(h *history.History) error {
+	if !slices.ContainsFunc(h.Ops, func(op history.Op) bool { return op.F == history.Append }) {
+		return nil
+	}
+	for i := range h.Ops {
+		if op := &h.Ops[i]; op.F == history.Get && strings.HasPrefix(string(h.Value(op.Result)), "[") {
+			return fmt.Errorf("the get at record %d returned the list %s, but the kv model appends to strings; record the elements joined into one",
+				op.Return, clip(string(h.Value(op.Result))))
+		}
+	}
+	return nil
 }
 
 func opNames(h *history.History, ops []history.Sym) string {

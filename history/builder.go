@@ -191,6 +191,11 @@ func (b *Builder) setResult(op *Op, r *Record) error {
 		}
 	case Txn:
 		return b.completeTxn(op, r)
+	case Acquire, Release:
+		if r.Value == "false" {
+			return fmt.Errorf("process %s completes %s as ok, but with the value false; if it did not happen, its type is fail", r.Process.brief(), r.F)
+		}
+		fallthrough
 	default:
 		op.Result = s.intern(r.Value)
 	}

@@ -128,3 +128,13 @@ func TestSnapshotsStandAlone(t *testing.T) {
 		t.Error("the fixed Syms are out of step")
 	}
 }
+
+func TestARefusedLockIsNotTakenForHeld(t *testing.T) {
+	_, err := FromRecords([]Record{
+		{Process: "0", Type: Invoke, F: "acquire"},
+		{Process: "0", Type: OK, F: "acquire", Value: "false"},
+	})
+	if err == nil || !strings.Contains(err.Error(), "its type is fail") {
+		t.Fatal(err)
+	}
+}
