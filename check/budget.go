@@ -57,6 +57,23 @@ func withHeadroom(ctx context.Context) (context.Context, context.CancelFunc) {
 	return b.watch(ctx, b.Memory-(b.Memory-used)/4)
 }
 
+// afford returns an error if the memory budget of ctx has no room for so many
+// more bytes. It is for work that cannot be stopped halfway.
+func afford(ctx context.Context, bytes uint64) error {
+	b := ctx.Value(budgetKey{}).(Budget)
+	if heapSize()+bytes <= b.Memory {
+		return nil
+	}
+	if runtime.GC(); heapSize()+bytes <= b.Memory {
+		return nil
+	}
+	return b.outOfMemory()
+}
+
+func (b Budget) outOfMemory() error {
+	return fmt.Errorf("the %s %w", humanize.IBytes(b.Memory), errMemory)
+}
+
 func (b Budget) watch(parent context.Context, limit uint64) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {
@@ -74,7 +91,7 @@ func (b Budget) watch(parent context.Context, limit uint64) (context.Context, co
 			// Garbage does not count. Little room after a collection does, or the
 			// rest of the time would go to collecting.
 			if runtime.GC(); heapSize() > limit-limit/16 {
-				cancel(fmt.Errorf("the %s %w", humanize.IBytes(b.Memory), errMemory))
+				cancel(b.outOfMemory())
 			}
 		}
 	}()

@@ -88,6 +88,80 @@ func TestBudgetNamesKeyAndCause(t *testing.T) {
 	}
 }
 
+func TestDeadlineEndsASearchThatCannotUnwind(t *testing.T) {
+	ctx, cancel := Budget{Timeout: 50 * time.Millisecond}.Start(t.Context())
+	defer cancel()
+	stuck := porcupine.Model{
+		Init: func() any { return 0 },
+		Step: func(state, _, _ any) (bool, any) { <-t.Context().Done(); return true, state },
+	}
+	got := Check(ctx, script(t, "1 ok! wait"), Options{Custom: &Custom{Model: stuck}})
+	if got.Verdict != Unknown || !strings.Contains(got.Reason, "time budget ran out") {
+		t.Fatalf("%+v", got)
+	}
+}
+
+func TestPorcupineDoesNotStartWithoutRoom(t *testing.T) {
+	// Nothing watches this budget, so only the refusal can end the check.
+	ctx := context.WithValue(t.Context(), budgetKey{}, Budget{Memory: 1})
+	job := split(newSubject(script(t, "1 ok! write 1"), Register, history.Null, true))[0]
+	if job.run(ctx, &worker{}, firstEffort); job.verdict != Unknown || !errors.Is(job.cause, errMemory) {
+		t.Fatal(job.verdict, job.cause)
+	}
+}
+
+func TestAppendsToListsAreRefused(t *testing.T) {
+	got := Check(t.Context(), script(t, "1 ok! append 1; 1 ok! append 2; 1 ok! get [1,2]"), Options{})
+	if got.Verdict != Error || !strings.Contains(got.Reason, "record 5 returned the list [1,2]") {
+		t.Fatalf("%+v", got)
+	}
+}
+
+func TestWideTransactions(t *testing.T) {
+	txn := func(step string) string {
+		steps := make([]string, 300)
+		for key := range steps {
+			steps[key] = fmt.Sprintf(step, key)
+		}
+		return "1 ok! txn [" + strings.Join(steps, ",") + "];"
+	}
+	writes, reads := txn(`["write",%d,1]`)+txn(`["write",%d,2]`), txn(`["read",%d,2]`)
+	for text, want := range map[string]Verdict{reads: Valid, strings.Replace(reads, ",299,2]", ",299,1]", 1): Invalid} {
+		if got := Check(t.Context(), script(t, writes+text), Options{}); got.Verdict != want {
+			t.Errorf("%s %s, want %s", got.Verdict, got.Reason, want)
+		}
+	}
+}
+
+func TestStaleSnapshotOfManyKeys(t *testing.T) {
+	const keys = 40
+	text, reads := "", make([]string, keys)
+	for i := range 3 * keys {
+		text += fmt.Sprintf(`1 ok! txn [["write",%d,%d]];`, i%keys, i)
+		if i < 3*keys-1 {
+			reads[i%keys] = fmt.Sprintf(`["read",%d,%d]`, i%keys, i)
+		}
+	}
+	got := Check(t.Context(), script(t, text+"2 ok! txn ["+strings.Join(reads, ",")+"]"), Options{})
+	if got.Verdict != Invalid || got.Anomalies[0].Kind != StaleRead || len(got.Anomalies[0].Core) > 5 {
+		t.Fatalf("%+v", got)
+	}
+}
+
+// A slow read on one side of a split brain is contradicted by every read on the
+// other side. The first of those makes the shortest core.
+func TestSplitAppendsHaveAShortCore(t *testing.T) {
+	text, seen := `1 ok! put "p,"; 1 invoke get; 2 invoke append "a,";`, "p,"
+	for i := range 30 {
+		seen += fmt.Sprint(i, ",")
+		text += fmt.Sprintf(`3 ok! append "%d,"; 4 ok! get "%s";`, i, seen)
+	}
+	got := Check(t.Context(), script(t, text+`2 ok append "a,"; 1 ok get "p,a,"`), Options{})
+	if got.Verdict != Invalid || len(got.Anomalies[0].Core) > 5 {
+		t.Fatalf("%+v", got)
+	}
+}
+
 func TestBudgetEndsItsContext(t *testing.T) {
 	ctx, cancel := Budget{Timeout: time.Hour, Memory: 1}.Start(t.Context())
 	defer cancel()

@@ -140,6 +140,9 @@ func (p *partition) search(ctx context.Context, ops []porcupine.Operation, steps
 
 func (p *partition) attempt(ctx context.Context, _ *worker, effort int) (finding, error) {
 	steps := effort * porcupineSteps
+	if err := afford(ctx, porcupineSetup*uint64(len(p.ops))); err != nil {
+		return finding{}, err
+	}
 	core := p.cut(trusted.Forever - 1)
 	if result, err := p.search(ctx, core, steps); result != porcupine.Illegal {
 		return finding{done: result == porcupine.Ok}, err

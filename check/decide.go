@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 
@@ -15,6 +16,10 @@ import (
 
 // porcupineSteps is how many steps of Porcupine's search go with a unit of effort.
 const porcupineSteps = 8
+
+// porcupineSetup is about how many bytes Porcupine takes for each operation
+// before its first step, which is the first chance to stop it.
+const porcupineSetup = 512
 
 // leastShrinking is the effort that a core is worth in any round.
 const leastShrinking = 1 << 14
@@ -35,6 +40,9 @@ func (g *group) attempt(ctx context.Context, w *worker, effort int) (finding, er
 	}
 	if steps < len(p.Ops()) {
 		return finding{}, nil
+	}
+	if err := afford(ctx, porcupineSetup*uint64(len(p.Ops()))); err != nil {
+		return finding{}, err
 	}
 	result, err := p.Search(ctx, steps)
 	if result != porcupine.Illegal {
@@ -145,13 +153,40 @@ func locate(ctx context.Context, p trusted.Problem, ends []*models.Op, whole pro
 	return stuck, refuted
 }
 
+// classifyInTime is classify for a culprit that may be a transaction. Each of its
+// reads takes a pass over the history, so they share a part of the time left.
+func (c *compiled) classifyInTime(ctx context.Context, op *models.Op) evidence {
+	deadline, timed := ctx.Deadline()
+	if op.Kind != models.Txn || !timed {
+		return c.classify(op)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/4)
+	defer cancel()
+	for _, step := range c.flatten([]models.Op{*op}, anyKey) {
+		if e := c.classify(&step); e.view != nil {
+			e.culprit = op
+			return e
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return evidence{kind: NonLinearizable, culprit: op}
+}
+
 // refute returns the anomaly whose culprit is op, if Porcupine rejects a core
 // that ends there. known says that a proposal has refuted that cut already.
 func (c *compiled) refute(ctx context.Context, op *models.Op, known bool, effort int) *Anomaly {
-	e := c.classify(op)
+	e := c.classifyInTime(ctx, op)
 	cut, effort := c.problem.Cut(op.Return), max(effort, leastShrinking)
-	for _, late := range []bool{true, false} {
-		s := shrinker{ctx: ctx, effort: effort / 8, work: 16*effort + 32*len(cut.Ops()), pinned: e.pinned(), startLate: late}
+	approaches := []shrinker{{pinned: e.pinned(), startLate: true}, {pinned: e.pinned()}}
+	if op.Kind == models.Txn && len(e.pinned()) > 1 {
+		// Reaching back to what shows the kind takes in a write for each other key
+		// that the culprit read, which can be too many for Porcupine.
+		approaches = append(approaches, shrinker{pinned: []models.Op{*op}, startLate: true})
+	}
+	for _, s := range approaches {
+		s.ctx, s.effort, s.work = ctx, effort/8, 16*effort+32*len(cut.Ops())
 		core, ok := s.shrink(cut, known)
 		if !ok {
 			return nil

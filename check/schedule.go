@@ -117,6 +117,8 @@ func (t *task) run(ctx context.Context, w *worker, effort int) {
 		t.finding, t.verdict = found, Invalid
 	case found.done && t.anomaly == nil:
 		t.finding, t.verdict = found, Valid
+	case errors.Is(err, ErrBudget):
+		t.cause = err
 	case err != nil:
 		t.verdict, t.cause = Worst(t.verdict, Error), err
 	}

@@ -22,6 +22,9 @@ type item struct {
 func (it *item) readOnly() bool { return len(it.sets) == 0 && it.token == none }
 func (it *item) blind() bool    { return len(it.sets) > 0 && len(it.sees) == 0 }
 
+// wide says that comparing each of its steps with each of another's costs too much.
+func (it *item) wide() bool { return len(it.sees)+len(it.sets) > 256 }
+
 // class is optional items that do the same, so that only their number matters.
 type class struct {
 	members []int32 // in order of call
@@ -44,6 +47,10 @@ type layout struct {
 	closes []int32               // by value: the last call that needs it or the chain built on it
 
 	observers map[models.Value][]int32 // with transactions: the items that see a value made only once
+
+	// Where net last put a key in sets, and a value in sees. What another
+	// transaction left here is told by not finding it there.
+	setAt, seenAt []int32
 }
 
 // prepare returns the layout, or else the position of an observer that no order
@@ -87,16 +94,23 @@ func prepare(p trusted.Problem, ops []models.Op) (*layout, int32) {
 
 // net returns what a transaction needs of the state before it, and what it leaves.
 func (l *layout) net(op *models.Op) (sees, sets []models.Value) {
+	if l.setAt == nil {
+		l.setAt, l.seenAt = make([]int32, len(l.Initial)), make([]int32, l.Count)
+	}
 	for _, s := range l.Txns[op.To] {
-		own := slices.IndexFunc(sets, func(v models.Value) bool { return l.Keys[v] == l.Keys[s.Value] })
+		key := l.Keys[s.Value]
+		own, seenAt := l.setAt[key], l.seenAt[s.Value]
+		if int(own) >= len(sets) || l.Keys[sets[own]] != key {
+			own = none
+		}
 		switch {
 		case s.Write && own >= 0:
 			sets[own] = s.Value
 		case s.Write:
-			sets = append(sets, s.Value)
+			l.setAt[key], sets = int32(len(sets)), append(sets, s.Value)
 		case op.Maybe:
-		case own < 0 && !slices.Contains(sees, s.Value):
-			sees = append(sees, s.Value)
+		case own < 0 && (int(seenAt) >= len(sees) || sees[seenAt] != s.Value):
+			l.seenAt[s.Value], sees = int32(len(sees)), append(sees, s.Value)
 		case own >= 0 && sets[own] != s.Value:
 			sees = append(sees, l.junk) // it contradicts itself, and nothing makes junk here
 		}

@@ -85,7 +85,7 @@ func (s *search) run(ctx context.Context, effort int) Outcome {
 		if due := s.pending[0]; due > s.furthest {
 			s.furthest, s.blame, s.stalled, s.lowest, s.level = due, none, 0, len(s.frames), 0
 		}
-		if s.stalled++; s.stalled > effort || float64(steps) > total || steps%1024 == 1023 && ctx.Err() != nil {
+		if s.stalled++; s.stalled > effort || float64(steps) > total || steps%64 == 63 && ctx.Err() != nil {
 			return GaveUp
 		}
 		if !s.hopeless() {

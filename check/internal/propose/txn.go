@@ -51,6 +51,9 @@ func (s *search) groundwork(out []move, first int, i int32) []move {
 // precedes guesses whether a must come before b: it makes what b lacks, it sees
 // what b replaces, or it cannot wait until the last item has seen what b leaves.
 func (s *search) precedes(a, b *item) bool {
+	if a.wide() && b.wide() {
+		return false
+	}
 	if slices.ContainsFunc(b.sees, func(v models.Value) bool { return s.state[s.key(v)] != v && slices.Contains(a.sets, v) }) {
 		return true
 	}

@@ -158,7 +158,7 @@ func (w *walk) take(m move) bool {
 			return false
 		}
 	}
-	return w.Keys == nil || !slices.ContainsFunc(it.sets, w.interrupted)
+	return w.Keys == nil || it.wide() || !slices.ContainsFunc(it.sets, w.interrupted)
 }
 
 func (w *walk) appended(to, token models.Value) models.Value {

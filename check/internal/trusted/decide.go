@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/anishathalye/porcupine"
 
@@ -84,7 +85,8 @@ func Operations(ops []models.Op) []porcupine.Operation {
 // or the steps are used up, and the error is that of a model that panicked.
 //
 // Porcupine cannot be cancelled from outside. Instead every further step is
-// refused, which unwinds its search at once, and its answer is thrown away.
+// refused, which unwinds its search, and its answer is thrown away. With
+// thousands of open operations that is slow, so it is also told the deadline.
 func Search(ctx context.Context, m porcupine.Model, ops []porcupine.Operation, steps int) (porcupine.CheckResult, error) {
 	var (
 		stopped bool
@@ -120,13 +122,17 @@ func Search(ctx context.Context, m porcupine.Model, ops []porcupine.Operation, s
 	if m.Hash != nil {
 		guarded.Hash = func(state any) uint64 { defer rescue(); return m.Hash(state) }
 	}
-	ok := porcupine.CheckOperations(guarded, ops)
-	switch {
+	var timeout time.Duration
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = max(time.Until(deadline), 1)
+	}
+	switch result := porcupine.CheckOperationsTimeout(guarded, ops, timeout); {
+	case result == porcupine.Unknown:
+		<-ctx.Done() // so that the caller sees the cause
+		return result, nil
 	case stopped || m.StepContext != nil && ctx.Err() != nil:
 		return porcupine.Unknown, err
-	case ok:
-		return porcupine.Ok, nil
 	default:
-		return porcupine.Illegal, nil
+		return result, nil
 	}
 }
