@@ -90,6 +90,7 @@ func (c *compiled) flatten(ops []models.Op, key int32) []models.Op {
 		return ops
 	}
 	var flat []models.Op
+	written := map[int32]bool{} // keys, by the transaction at hand
 	keep := func(op models.Op, v models.Value) {
 		if key == anyKey || c.values.Keys[v] == key {
 			flat = append(flat, op)
@@ -98,13 +99,13 @@ func (c *compiled) flatten(ops []models.Op, key int32) []models.Op {
 	for _, op := range ops {
 		switch op.Kind {
 		case models.Txn:
-			steps := c.values.Txns[op.To]
-			for i, s := range steps {
-				own := func(w models.Step) bool { return w.Write && c.values.Keys[w.Value] == c.values.Keys[s.Value] }
+			clear(written)
+			for _, s := range c.values.Txns[op.To] {
 				if s.Write {
+					written[c.values.Keys[s.Value]] = true
 					op.Kind, op.From, op.To = models.Write, 0, s.Value
 					keep(op, s.Value)
-				} else if !op.Maybe && !slices.ContainsFunc(steps[:i], own) {
+				} else if !op.Maybe && !written[c.values.Keys[s.Value]] {
 					op.Kind, op.From, op.To = models.Read, s.Value, 0
 					keep(op, s.Value)
 				}

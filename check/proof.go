@@ -69,10 +69,14 @@ func (n narrator) finishedBefore(core []int32) (arrows []Arrow) {
 // readFrom joins each operation that saw a value to the one in the core that
 // finished that value, if there is only one.
 func (c *compiled) readFrom(core []int32) (arrows []Arrow) {
+	const mostSteps = 256 // a few transactions can hold any number, and each pair is compared
 	if len(core) > mostWithArrows || c.model == Mutex {
 		return nil
 	}
 	reads := c.flatten(among(c.problem.Ops(), core), anyKey)
+	if len(reads) > mostSteps {
+		return nil
+	}
 	writes := slices.Concat(reads, c.flatten(among(c.failed, core), anyKey))
 	for _, r := range reads {
 		if !r.Sees() || r.Maybe {

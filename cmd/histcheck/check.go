@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -63,6 +65,8 @@ func (c *checker) checkAll(paths []string) error {
 	if err != nil {
 		return err
 	}
+	// The budget counts live data. This keeps garbage from piling up on top of it.
+	debug.SetMemoryLimit(int64(min(c.budget.Memory, math.MaxInt64)))
 	stderr, verdict := c.cmd.ErrOrStderr(), check.Valid
 	var entries []reports.Entry
 	for i, path := range paths {
