@@ -86,7 +86,7 @@ var ErrNotApplied = errors.New("not applied")
 // such a client can be trusted.
 var ErrAdapter = errors.New("broken adapter")
 
-// Rescue, when deferred, turns a panic in a System's code into an ErrAdapter,
+// Rescue is deferred to turn a panic in a System's code into an ErrAdapter,
 // so that the run still cleans up and ends as an error.
 func Rescue(err *error) {
 	if r := recover(); r != nil {
