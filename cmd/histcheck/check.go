@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,7 +67,7 @@ func (c *checker) checkAll(paths []string) error {
 		return err
 	}
 	// The budget counts live data. This keeps garbage from piling up on top of it.
-	debug.SetMemoryLimit(int64(min(c.budget.Memory, math.MaxInt64)))
+	debug.SetMemoryLimit(int64(min(cmp.Or(c.budget.Memory, check.DefaultMemory), math.MaxInt64)))
 	stderr, verdict := c.cmd.ErrOrStderr(), check.Valid
 	var entries []reports.Entry
 	for i, path := range paths {

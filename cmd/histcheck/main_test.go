@@ -4,9 +4,11 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,5 +96,15 @@ func TestLinksNoProcessOrNetworkCode(t *testing.T) {
 				t.Errorf("for %s it links %s", system, banned)
 			}
 		}
+	}
+}
+
+// A limit of zero would have the collector run without a break.
+func TestTheCollectorAimsAtTheDefaultBudget(t *testing.T) {
+	root := newRoot()
+	root.SetArgs([]string{"check", filepath.Join("testdata", "histories", "good.jsonl")})
+	root.SetOut(io.Discard)
+	if code, limit := cli.Run(root), debug.SetMemoryLimit(-1); code != 0 || limit != check.DefaultMemory {
+		t.Errorf("exit %d with a limit of %d bytes", code, limit)
 	}
 }
