@@ -31,7 +31,7 @@ type scenario struct {
 	standby bool
 }
 
-// deck is the default plan. A scenario that stands twice is played twice as often.
+// deck is the default plan. A scenario is played as often as it stands here.
 var deck = []scenario{
 	{play: partitionShape, needs: []string{Partition}},
 	{play: pauseSome, needs: []string{Pause}},
@@ -39,6 +39,7 @@ var deck = []scenario{
 	{play: killMost, needs: []string{Kill}},
 	{play: churn, needs: []string{Membership}},
 	{play: deposeQuietly, needs: []string{Partition}},
+	{play: deposeQuietly, needs: []string{Partition, Pause}},
 	{play: deposeQuietly, needs: []string{Partition, Pause}},
 	{play: failOverSlowly, needs: []string{Partition}},
 	{play: func(c *cycle) { changeInMinority(c, false) }, needs: []string{Partition, Membership}},

@@ -110,10 +110,15 @@ func deposeQuietly(c *cycle) {
 	c.awaitTraffic(200)
 
 	held, others := cluster.Gate{Mode: cluster.Held}, without(c.Cluster.Names(), old)
-	inward := cluster.Between(others, []string{old})
+	inward, outward := cluster.Between(others, []string{old}), cluster.Between([]string{old}, others)
+	const moment = 5 * time.Millisecond
+	// Its questions pile up and then leave together, so that each has an answer on the held way back.
+	letOut := c.partition("out of "+old, []string{old}, held, outward)
+	c.sleep(2 * moment)
 	c.partition("into "+old, []string{old}, held, inward)
-	c.sleep(5 * time.Millisecond)
-	c.partition("out of "+old, []string{old}, held, cluster.Between([]string{old}, others))
+	letOut()
+	c.sleep(moment)
+	c.partition("out of "+old, []string{old}, held, outward)
 	resume := func() {}
 	if c.can(Pause) && c.chance(0.85) {
 		resume = c.pause(old)
