@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"faultline/cluster"
+	"faultline/internal/wait"
 )
 
 // poll is how often a wait looks at its condition.
@@ -71,7 +72,7 @@ func (c *cycle) blocking() cluster.Gate {
 	return cluster.Gate{Mode: cluster.Cut}
 }
 
-func (c *cycle) sleep(d time.Duration) { sleep(c.ctx, d) }
+func (c *cycle) sleep(d time.Duration) { wait.For(c.ctx, d) }
 
 // await reports whether done became true within limit.
 func (c *cycle) await(limit time.Duration, done func(context.Context) bool) bool {
@@ -81,7 +82,7 @@ func (c *cycle) await(limit time.Duration, done func(context.Context) bool) bool
 		if done(ctx) {
 			return true
 		}
-		sleep(ctx, poll)
+		wait.For(ctx, poll)
 	}
 	return false
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"faultline/cluster"
+	"faultline/internal/wait"
 )
 
 // change is a change of members, by name.
@@ -131,7 +132,7 @@ func (c *cycle) apply(ch change) bool {
 			return false
 		}
 		if !c.shows(ch) {
-			sleep(ctx, pause)
+			wait.For(ctx, pause)
 			pause = min(2*pause, c.elections(2))
 			return false
 		}

@@ -170,10 +170,3 @@ func (n *Nemesis) must(err error) {
 func (n *Nemesis) elections(count float64) time.Duration {
 	return time.Duration(count * float64(n.Cluster.Traits.Election))
 }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}

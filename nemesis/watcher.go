@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"faultline/cluster"
+	"faultline/internal/wait"
 )
 
 // statusTimeout bounds one status call. A node that takes longer counts as silent.
@@ -40,7 +41,7 @@ func (w *Watcher) Run(ctx context.Context, every time.Duration) error {
 		pollers.Go(func() error {
 			for !w.Blind() && ctx.Err() == nil {
 				_, _ = w.Ask(ctx, name)
-				sleep(ctx, every)
+				wait.For(ctx, every)
 			}
 			return nil
 		})

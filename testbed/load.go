@@ -16,6 +16,7 @@ import (
 
 	"faultline/cluster"
 	"faultline/history"
+	"faultline/internal/wait"
 	"faultline/nemesis"
 	"faultline/runfolder"
 )
@@ -58,7 +59,7 @@ func (l *load) run(ctx, stop context.Context) error {
 			rand := rand.New(rand.NewPCG(l.settings.Seed, ^uint64(id)))
 			for stop.Err() == nil && (l.settings.Rate == 0 || limiter.Wait(stop) == nil) {
 				if err := l.step(ctx, id, rand); err != nil {
-					sleep(stop, errorPause)
+					wait.For(stop, errorPause)
 				}
 			}
 			return nil
@@ -191,14 +192,7 @@ func retry(ctx context.Context, patience time.Duration, attempt func(context.Con
 		if deadline, _ := ctx.Deadline(); last == nil || ctx.Err() == nil && time.Now().Before(deadline) {
 			last = err
 		}
-		sleep(ctx, errorPause)
+		wait.For(ctx, errorPause)
 	}
 	return cmp.Or(last, ctx.Err())
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

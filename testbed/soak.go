@@ -14,6 +14,7 @@ import (
 
 	"faultline/check"
 	"faultline/cluster"
+	"faultline/internal/wait"
 	"faultline/reports"
 	"faultline/runfolder"
 )
@@ -79,7 +80,7 @@ func (s Soak) Run(ctx context.Context) ([]reports.Entry, error) {
 		}
 		if report.Result.Verdict == check.Error {
 			// A system that cannot start must not leave thousands of folders an hour.
-			sleep(ctx, time.Until(began.Add(min(settings.Duration.Duration, 10*time.Second))))
+			wait.For(ctx, time.Until(began.Add(min(settings.Duration.Duration, 10*time.Second))))
 		}
 	}
 }

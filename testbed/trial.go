@@ -13,6 +13,7 @@ import (
 
 	"faultline/cluster"
 	"faultline/history"
+	"faultline/internal/wait"
 	"faultline/nemesis"
 	"faultline/runfolder"
 )
@@ -209,7 +210,7 @@ func (t *trial) observe(ctx context.Context, o *observer, attacker *nemesis.Neme
 				})
 			}
 		}
-		sleep(ctx, tick)
+		wait.For(ctx, tick)
 	}
 	o.noteLogs(t.recorder.Now())
 	return nil

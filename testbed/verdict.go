@@ -9,6 +9,7 @@ import (
 
 	"faultline/check"
 	"faultline/history"
+	"faultline/internal/wait"
 )
 
 // Budgets of the checks during a run and after it.
@@ -26,7 +27,7 @@ func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	const grace = 5 * time.Second
 	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		sleep(late, grace)
+		wait.For(late, grace)
 		cancel(errors.New("the check was interrupted"))
 	})
 	return late, func() { stop(); cancel(nil) }
