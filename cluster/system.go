@@ -69,6 +69,8 @@ type Traits struct {
 	Workloads []string
 	// Reads is what its reads promise, as for --reads. Empty means linearizable.
 	Reads string
+	// Actions are what the action fault can do.
+	Actions []Action
 
 	// Learners says that a new member joins without a vote, and is promoted.
 	// Otherwise Change.Add makes it a voter at once.
