@@ -137,6 +137,12 @@ type Client interface {
 // ErrNotApplied marks a request that certainly had no effect, and never will.
 var ErrNotApplied = errors.New("not applied")
 
+// ErrDestroyed marks an answer in which the system says that the run's data is
+// gone, such as a stream or a table that no longer exists. A node that is still
+// recovering may say so too, so it is a violation only if it lasts once every
+// fault is healed. It says nothing of the request: wrap ErrNotApplied as well if that holds.
+var ErrDestroyed = errors.New("the data is gone")
+
 // ErrAdapter marks a fault of the client itself, such as a client program that
 // prints garbage. It ends the run as an error, since nothing recorded through
 // such a client can be trusted.

@@ -32,6 +32,8 @@ type completion struct {
 	Value   json.RawMessage `json:"value"`
 	Found   *string         `json:"found"`
 	Error   string          `json:"error"`
+	// Destroyed says that the system has answered that the run's data is gone.
+	Destroyed bool `json:"destroyed"`
 
 	line string
 }
@@ -41,26 +43,31 @@ func parseCompletion(line string) (completion, error) {
 	var mistyped *json.UnmarshalTypeError
 	switch err := json.Unmarshal([]byte(line), &done); {
 	case errors.As(err, &mistyped) && mistyped.Field != "":
-		return done, fmt.Errorf("%s has the wrong type: process is a number, and type, found and error are strings", mistyped.Field)
+		return done, fmt.Errorf("%s has the wrong type: process is a number, destroyed is true or false, and type, found and error are strings", mistyped.Field)
 	case err != nil:
 		return done, fmt.Errorf("not a completion (logs belong on standard error): %w", err)
 	case done.Process == nil:
 		return done, errors.New("it needs the invocation's process")
 	case done.Type != "ok" && done.Type != "fail" && done.Type != "info":
 		return done, errors.New("type must be ok, fail or info")
+	case done.Destroyed && (done.Type == "ok" || done.Error == ""):
+		return done, errors.New("destroyed goes with fail or info, and an error that quotes the system")
 	}
 	return done, nil
 }
 
 // err is the outcome in the terms of cluster.Client.
-func (c completion) err() error {
+func (c completion) err() (err error) {
 	switch c.Type {
 	case "fail":
-		return fmt.Errorf("%w: %s", cluster.ErrNotApplied, cmp.Or(c.Error, "failed"))
+		err = fmt.Errorf("%w: %s", cluster.ErrNotApplied, cmp.Or(c.Error, "failed"))
 	case "info":
-		return errors.New(cmp.Or(c.Error, "unknown outcome"))
+		err = errors.New(cmp.Or(c.Error, "unknown outcome"))
 	}
-	return nil
+	if c.Destroyed {
+		return fmt.Errorf("%w: %w", cluster.ErrDestroyed, err)
+	}
+	return err
 }
 
 // program is a client of one node, by way of a process that starts on first use.
