@@ -96,6 +96,8 @@ type Reply struct {
 	// Put's or a Delete's event, and 0 for a Delete of a missing key.
 	Revision int64
 	Events   []Event
+	// Compacted is set if a compaction ended a Watch. It is the first revision that can still be watched.
+	Compacted int64
 }
 
 // Event is a change of a key. Its Value is "" for a delete.

@@ -19,6 +19,7 @@ election: 1500ms
 operations: [get, put, cas, delete]
 client:
   protocol: etcd
+actions: [compact, defragment, transfer-leader]
 status: true
 membership:
   learners: true

@@ -53,7 +53,8 @@ func (Watch) Read(d Draw) cluster.Request {
 func watch(d Draw) cluster.Request {
 	req := cluster.Request{F: cluster.Watch, Wait: d.Elections(0.02)}
 	if d.Patient && d.Rand.IntN(8) == 0 {
-		req.Wait = d.Elections(4 * d.Rand.Float64())
+		// A few stay for as long as their node may need to fall behind and catch up by a snapshot.
+		req.Wait = d.Elections([]float64{4, 4, 4, 30}[d.Rand.IntN(4)] * d.Rand.Float64())
 	}
 	if d.Rand.IntN(5) == 0 {
 		req.Lag = req.Wait / 3
@@ -61,15 +62,17 @@ func watch(d Draw) cluster.Request {
 	return req
 }
 
-// Follow resumes half of the watches where they ended, be that by a fault.
+// Follow resumes half of the watches where they ended, be that by a fault. One
+// that fell behind a compaction always resumes, from the first revision that is left.
 func (Watch) Follow(d Draw, req cluster.Request, reply cluster.Reply) (next cluster.Request, after time.Duration) {
-	if req.F != cluster.Watch || reply.Revision == 0 || d.Rand.IntN(2) == 0 {
+	if req.F != cluster.Watch || reply.Revision == 0 || reply.Compacted == 0 && d.Rand.IntN(2) == 0 {
 		return next, 0
 	}
 	next = watch(d)
 	if next.Revision = reply.Revision; len(reply.Events) > 0 {
 		next.Revision = reply.Events[len(reply.Events)-1].Revision + 1
 	}
+	next.Revision = max(next.Revision, reply.Compacted)
 	return next, 0
 }
 
@@ -102,5 +105,9 @@ func (Watch) Result(req cluster.Request, reply cluster.Reply) (history.Value, er
 	for i, e := range reply.Events {
 		events[i] = `{"revision":` + history.Int(e.Revision) + `,"value":` + orNull(e.Value) + `}`
 	}
-	return `{"events":` + history.List(events...) + `,"from":` + history.Int(reply.Revision) + `}`, nil
+	var compacted history.Value
+	if reply.Compacted != 0 {
+		compacted = `"compacted":` + history.Int(reply.Compacted) + `,`
+	}
+	return `{` + compacted + `"events":` + history.List(events...) + `,"from":` + history.Int(reply.Revision) + `}`, nil
 }

@@ -4,12 +4,10 @@ package etcd
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"faultline/cluster"
@@ -21,6 +19,13 @@ import (
 const (
 	heartbeat       = 30 * time.Millisecond
 	electionTimeout = 600 * time.Millisecond
+)
+
+// With etcd's own numbers, a run would hardly ever take a snapshot or send one.
+// With these, a short fault is still made up from the log, and a longer one is not.
+const (
+	snapshotEvery  = 500 // entries
+	catchUpEntries = 250
 )
 
 // Options says which etcd to run, and how to read from it.
@@ -35,12 +40,17 @@ type Options struct {
 // System is etcd as a cluster.System and a cluster.Reconfigurer.
 type System struct {
 	Protocol
-	bin string
+	bin    string
+	binary func() (binary, error)
 }
 
 // New returns the system. Traits checks that the binary is there.
 func New(opts Options) *System {
-	return &System{Protocol: Protocol{Serializable: opts.Serializable}, bin: cmp.Or(opts.Bin, "etcd")}
+	bin := cmp.Or(opts.Bin, "etcd")
+	return &System{
+		Protocol: Protocol{Serializable: opts.Serializable},
+		bin:      bin, binary: sync.OnceValues(func() (binary, error) { return inspect(bin) }),
+	}
 }
 
 // Options implements cluster.Configurable.
@@ -55,46 +65,21 @@ func (*System) Configure(bin string, options map[string]string) (cluster.System,
 
 // Traits asks the binary for its version.
 func (s *System) Traits() (cluster.Traits, error) {
-	version, err := binaryVersion(s.bin)
+	binary, err := s.binary()
 	if err != nil {
 		return cluster.Traits{}, err
 	}
 	return cluster.Traits{
 		Name:    "etcd",
-		Version: version,
+		Version: binary.version,
 		// Each follower draws its own wait from one to two timeouts.
 		Election:  electionTimeout * 3 / 2,
 		Hosts:     cluster.AnyHost,
 		Delete:    true,
 		Learners:  true,
 		Workloads: Workloads,
+		Actions:   s.Actions(),
 	}, nil
-}
-
-var versionLine = regexp.MustCompile(`(?m)^etcd Version: ((\d+\.\d+)\.\S+)`)
-
-func binaryVersion(bin string) (string, error) {
-	if _, err := exec.LookPath(bin); err != nil {
-		return "", fmt.Errorf("no etcd server: %w\n"+
-			"Install one (Debian: apt install etcd-server), or build one with `make etcd` and pass it with --bin", err)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, bin, "--version")
-	cmd.WaitDelay = time.Second
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("%s --version failed (%w) and printed %.300q", bin, err, out)
-	}
-	match := versionLine.FindStringSubmatch(string(out))
-	if match == nil {
-		return "", fmt.Errorf("%s is not an etcd server: --version printed %.300q", bin, out)
-	}
-	switch match[2] {
-	case "3.4", "3.5", "3.6", "3.7":
-		return match[1], nil
-	}
-	return "", fmt.Errorf("%s is etcd %s; releases 3.4 to 3.7 are supported", bin, match[1])
 }
 
 // Command returns a node's command line. etcd ignores the --initial flags once
@@ -110,7 +95,7 @@ func (s *System) Command(launch cluster.Launch) []string {
 		state = "existing"
 	}
 	node := launch.Node
-	return []string{
+	args := []string{
 		s.bin,
 		"--name=" + node.Name,
 		"--data-dir=" + node.Dir,
@@ -129,8 +114,13 @@ func (s *System) Command(launch cluster.Launch) []string {
 		// A long run would otherwise fill the storage quota with old revisions.
 		"--auto-compaction-mode=revision",
 		"--auto-compaction-retention=100000",
+		"--snapshot-count=" + strconv.Itoa(snapshotEvery),
 		"--logger=zap",
 	}
+	if binary, _ := s.binary(); binary.catchUpFlag != "" { // Traits has reported any error
+		args = append(args, fmt.Sprint(binary.catchUpFlag, "=", catchUpEntries))
+	}
+	return args
 }
 
 func peerURL(node cluster.Node) string { return "http://" + node.ProxyAddr }

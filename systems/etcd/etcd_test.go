@@ -215,14 +215,14 @@ func TestWhatWasCompactedIsRefusedAndNeverSkipped(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if reply, err := client.Do(t.Context(), read); err != nil && strings.Contains(err.Error(), "compacted") {
+		if reply, err := client.Do(t.Context(), read); errors.Is(err, cluster.ErrNotApplied) && strings.Contains(err.Error(), "compacted") {
 			refused++
 		} else if err != nil || !slices.Equal(reply.Values, []string{"1"}) {
 			t.Fatalf("a txn gives %+v, %v", reply, err)
 		}
 	}
 	watch := cluster.Request{F: cluster.Watch, Key: "k", Revision: latest - 1, Wait: time.Minute}
-	if reply, err := client.Do(t.Context(), watch); err == nil || !strings.Contains(err.Error(), "compacted") {
+	if reply, err := client.Do(t.Context(), watch); err != nil || len(reply.Events) > 0 || reply.Compacted != latest {
 		t.Errorf("a watch from a compacted revision gives %+v, %v", reply, err)
 	}
 }

@@ -90,9 +90,8 @@ type member struct {
 
 var peerHTTP = &http.Client{Transport: &http.Transport{IdleConnTimeout: 2 * time.Second}}
 
-// view connects to a node and returns the members that it knows. They come from
-// its peer port, because a learner refuses the client API's MemberList.
-func (p *Protocol) view(ctx context.Context, node cluster.Node) (*clientv3.Client, []member, error) {
+// reach connects to a node, and returns what it says of itself.
+func (p *Protocol) reach(ctx context.Context, node cluster.Node) (*clientv3.Client, *pb.StatusResponse, error) {
 	admin, err := p.admin(node)
 	if err != nil {
 		return nil, nil, err
@@ -100,34 +99,45 @@ func (p *Protocol) view(ctx context.Context, node cluster.Node) (*clientv3.Clien
 	if err := connected(ctx, admin); err != nil {
 		return nil, nil, err
 	}
+	status, err := maintenance(admin).Status(ctx, &pb.StatusRequest{})
+	return admin, status, err
+}
+
+// maintenance uses the client's connection. The client's own methods would open a new one each time.
+func maintenance(admin *clientv3.Client) pb.MaintenanceClient {
+	return pb.NewMaintenanceClient(admin.ActiveConnection())
+}
+
+// membersAt returns the members that a node knows. They come from its peer
+// port, because a learner refuses the client API's MemberList.
+func membersAt(ctx context.Context, node cluster.Node) ([]member, error) {
 	if node.PeerAddr == "" {
-		return admin, nil, nil // a cluster that is already running, whose members are not changed
+		return nil, nil // a cluster that is already running, whose members are not changed
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+node.PeerAddr+"/members", nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	resp, err := peerHTTP.Do(req)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer resp.Body.Close()
 	var members []member
 	if err := json.NewDecoder(resp.Body).Decode(&members); err != nil {
-		return nil, nil, fmt.Errorf("GET %s: %s: %w", req.URL, resp.Status, err)
+		return nil, fmt.Errorf("GET %s: %s: %w", req.URL, resp.Status, err)
 	}
-	return admin, members, nil
+	return members, nil
 }
 
 // Status returns the node's own view. etcd changes members when it applies the
 // entry, so the list is never provisional.
 func (p *Protocol) Status(ctx context.Context, node cluster.Node) (cluster.Status, error) {
-	admin, members, err := p.view(ctx, node)
+	members, err := membersAt(ctx, node)
 	if err != nil {
 		return cluster.Status{}, err
 	}
-	// The client's own Status method would open a new connection each time.
-	resp, err := pb.NewMaintenanceClient(admin.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	_, resp, err := p.reach(ctx, node)
 	if err != nil {
 		return cluster.Status{}, err
 	}
@@ -177,7 +187,11 @@ func (p *Protocol) Reconfigure(ctx context.Context, via cluster.Node, change clu
 	if len(nodes) != 1 {
 		return fmt.Errorf("%w: etcd changes one member at a time, not %d", cluster.ErrNotApplied, len(nodes))
 	}
-	admin, members, err := p.view(ctx, via)
+	admin, _, err := p.reach(ctx, via)
+	if err != nil {
+		return fmt.Errorf("%w: %w", cluster.ErrNotApplied, err)
+	}
+	members, err := membersAt(ctx, via)
 	if err != nil {
 		return fmt.Errorf("%w: listing the members: %w", cluster.ErrNotApplied, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"faultline/cluster"
@@ -38,7 +39,8 @@ func (c *client) txn(ctx context.Context, req cluster.Request) (cluster.Reply, e
 	// The revision is kept for a while, so that some reads reach far back.
 	if err != nil {
 		c.revision = 0 // it may have been compacted
-		return cluster.Reply{}, err
+		// etcd checks the revisions of all steps before it does any of them.
+		return cluster.Reply{}, classify(err, []error{rpctypes.ErrCompacted})
 	} else if c.revision == 0 || rand.IntN(10) == 0 {
 		c.revision = resp.Header.Revision
 	}

@@ -39,9 +39,8 @@ func (c *client) watch(ctx context.Context, req cluster.Request) (cluster.Reply,
 		switch {
 		case err != nil: // what has come so far stands
 			return reply, nil
-		case resp.Canceled && len(reply.Events) == 0:
-			return reply, fmt.Errorf("the watch was cancelled, with revisions before %d compacted", resp.CompactRevision)
 		case resp.Canceled:
+			reply.Compacted = resp.CompactRevision
 			return reply, nil
 		}
 		if req.Revision == 0 && len(reply.Events) == 0 && len(resp.Events) > 0 {

@@ -49,8 +49,9 @@ func argument(req cluster.Request) any {
 }
 
 type watched struct {
-	From   int64
-	Events []cluster.Event
+	From      int64
+	Events    []cluster.Event
+	Compacted int64
 }
 
 // result reads the value of an ok completion.
@@ -69,7 +70,7 @@ func (p *program) result(req cluster.Request, done completion) (reply cluster.Re
 	case req.F == cluster.Watch:
 		var stream watched
 		stream, err = decode[watched](p, done, `a watch's value must be like {"from": 7, "events": [{"revision": 9, "value": "a"}]}`)
-		reply.Revision, reply.Events = stream.From, stream.Events
+		reply.Revision, reply.Events, reply.Compacted = stream.From, stream.Events, stream.Compacted
 	case req.Workload == "watch":
 		reply.Revision, err = decode[int64](p, done, "in the watch workload, the value of a put or a delete must be its revision, or null if it changed nothing")
 	}

@@ -79,10 +79,7 @@ func (p *parser) parseFaults(n *yaml.Node) {
 }
 
 func (p *parser) parseFault(key, value *yaml.Node) cluster.CommandFault {
-	var others []string
-	for _, name := range addressPlaceholders {
-		others = append(others, otherPrefix+name)
-	}
+	others := p.ofOther()
 	fault := cluster.CommandFault{Kind: key.Value, Timeout: usualFaultTimeout}
 	into := func(fill *func(node, other cluster.Node) cluster.Program) func(*yaml.Node) {
 		return func(n *yaml.Node) {
@@ -102,11 +99,27 @@ func (p *parser) parseFault(key, value *yaml.Node) cluster.CommandFault {
 
 func (s *spec) faultProgram(c command, node, other cluster.Node) cluster.Program {
 	all := s.traits.Running.Nodes
-	sc := s.scope(cluster.Launch{Node: node, Members: all, All: all})
-	for name, value := range s.values(other, all) {
+	return s.scope(cluster.Launch{Node: node, Members: all, All: all}).with(other, all).program(c, s.env)
+}
+
+// ofOther returns the placeholders that name a second node.
+func (p *parser) ofOther() (others []string) {
+	own := nodePlaceholders
+	if p.traits.Running != nil {
+		own = addressPlaceholders
+	}
+	for _, name := range own {
+		others = append(others, otherPrefix+name)
+	}
+	return others
+}
+
+// with adds a second node to the scope.
+func (sc scope) with(other cluster.Node, all []cluster.Node) scope {
+	for name, value := range sc.values(other, all) {
 		sc.text[otherPrefix+name] = value
 	}
-	return sc.program(c, s.env)
+	return sc
 }
 
 // refuseStarting notes the fields that a running cluster cannot have, in place of reading them.

@@ -33,6 +33,7 @@ type spec struct {
 	init    []command
 	ready   []probe
 	setUp   []command
+	actions []action
 
 	client struct {
 		protocol   string
@@ -92,7 +93,7 @@ func (p *parser) parse(root *yaml.Node, bin string) {
 
 	var top server
 	known := fields{
-		"runtime": done, "bin": done, "peers": done, "placeholders": done, "nodes": done,
+		"runtime": done, "bin": done, "peers": done, "placeholders": done, "nodes": done, "actions": done,
 
 		"name":       p.textInto(&p.traits.Name),
 		"version":    p.textInto(&p.traits.Version),
@@ -117,6 +118,7 @@ func (p *parser) parse(root *yaml.Node, bin string) {
 		p.refuseStarting(known)
 	}
 	found := p.mapping(root, "a spec", known, "client")
+	ifGiven(root, "actions", p.parseActions) // which depend on the client's protocol
 	p.settleProcesses(root, found, top)
 	if at := cmp.Or(found["command"], found["processes"], found["nodes"]); bin != "" && at != nil && !p.usesBin {
 		p.note(at, "--bin would have no effect, because no command has {bin}")

@@ -3,6 +3,7 @@ package spec
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"faultline/cluster"
 	"faultline/internal/userns"
@@ -24,14 +25,15 @@ type (
 	system struct {
 		spec     *spec
 		protocol protocol
-		vet      func() error // says whether the client can be trusted
+		vet      func() error                    // says whether the client can be trusted
+		all      *atomic.Pointer[[]cluster.Node] // of the run
 	}
 	reporter     struct{ system }
 	reconfigurer struct{ reporter }
 )
 
 func newSystem(s *spec) cluster.System {
-	sys := system{spec: s, vet: func() error { return nil }}
+	sys := system{spec: s, vet: func() error { return nil }, all: new(atomic.Pointer[[]cluster.Node])}
 	switch s.client.protocol {
 	case "http":
 		sys.protocol = httpProtocol{dedup: s.client.dedup}
@@ -42,8 +44,9 @@ func newSystem(s *spec) cluster.System {
 		sys.vet = sync.OnceValue(func() error { return s.tryHangUps(hangUpPatience) })
 	}
 	if running := s.traits.Running; running != nil {
-		sys.protocol.Introduce(running.Nodes)
+		sys.introduce(running.Nodes)
 	}
+	s.traits.Actions = sys.actions()
 	switch {
 	case s.membership:
 		return reconfigurer{reporter{sys}}
@@ -51,6 +54,11 @@ func newSystem(s *spec) cluster.System {
 		return reporter{sys}
 	}
 	return sys
+}
+
+func (s system) introduce(all []cluster.Node) {
+	s.all.Store(&all)
+	s.protocol.Introduce(all)
 }
 
 // Traits vets the client only where the run will be. Outside the namespaces, a
@@ -64,12 +72,12 @@ func (s system) Traits() (cluster.Traits, error) {
 
 // Command is that of the first process. The harness asks for the Layout.
 func (s system) Command(launch cluster.Launch) []string {
-	s.protocol.Introduce(launch.All)
+	s.introduce(launch.All)
 	return s.spec.processes(launch)[0].Args
 }
 
 func (s system) Layout(launch cluster.Launch) (cluster.Layout, error) {
-	s.protocol.Introduce(launch.All)
+	s.introduce(launch.All)
 	return s.spec.layout(launch)
 }
 
