@@ -43,7 +43,7 @@ func addSettingFlags(cmd *cobra.Command, c catalogue) *settingFlags {
 	flags.StringVar(&s.Reads, "reads", "", "what reads promise: "+strings.Join(check.Promises(), ", ")+" (default: what the system says, or linearizable)")
 	complete(cmd, "reads", check.Promises())
 	flags.StringVar(&s.faults, "faults", "", "none, or some of "+strings.Join(names["faults"], ",")+" (default: all that the system supports)")
-	flags.StringVar(&s.Plan, "plan", names["plan"][0], strings.Join(names["plan"], ", "))
+	flags.StringVar(&s.Plan, "plan", names["plan"][0], strings.Join(names["plan"], ", ")+", or the path of a plan such as plan.yaml")
 	flags.StringVar(&s.Runtime, "runtime", "auto", "where nodes run: "+strings.Join(names["runtime"], ", ")+", or auto for the first that works here")
 	flags.BoolVar(&s.KeepGoing, "keep-going", false, "go on after the first violation")
 	for flag, choices := range names {

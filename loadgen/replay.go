@@ -3,6 +3,7 @@ package loadgen
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -20,7 +21,7 @@ func replayCommand(c catalogue) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay RUN_DIR",
 		Short: "Repeat a run several times, and count how often it fails",
-		Long: `Repeats a run's settings, seed and plan of faults. The seed fixes the plan, not the
+		Long: `Repeats a run's settings, and the steps in its plan.yaml. Those fix the faults, not the
 interleaving, so a violation may come back in only some of the replays. To confirm a
 fix, see it come back with the old binary first, and then replay with the new one.`,
 		Example: `  loadgen replay nightly/seed-4217
@@ -52,9 +53,25 @@ fix, see it come back with the old binary first, and then replay with the new on
 		if err != nil {
 			return err
 		}
-		return replay(cmd, again, *times)
+		return replay(cmd, withPlayedSteps(cmd, again, args[0]), *times)
 	}
 	return cmd
+}
+
+// withPlayedSteps has a run repeat the steps in a run folder. A folder from before
+// those were kept has only its seed, which is also all that another system can use.
+func withPlayedSteps(cmd *cobra.Command, run testbed.Options, dir string) testbed.Options {
+	stepwise := run
+	stepwise.Settings.Plan = filepath.Join(dir, runfolder.PlanFile)
+	if _, err := os.Stat(stepwise.Settings.Plan); err != nil {
+		return run
+	}
+	if _, err := stepwise.Resolve(); err != nil {
+		lines := strings.Split(err.Error(), "\n")
+		cmd.PrintErrf("The replays follow the seed, since the steps that were played do not fit them: %s\n", reports.Printable(lines[len(lines)-1]))
+		return run
+	}
+	return stepwise
 }
 
 func replay(cmd *cobra.Command, run testbed.Options, times int) error {

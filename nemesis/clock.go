@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"faultline/cluster"
@@ -16,13 +15,13 @@ import (
 // Clock makes nodes' wall clocks jump, and freezes nodes together with all their clocks.
 type Clock struct{}
 
-// longestJump outlasts the usual leases and sessions. A far longer one could put
-// a server to sleep for the rest of the run, on a deadline that it had set meanwhile.
-const longestJump = 5 * time.Minute
+// anyJump outlasts the usual leases and sessions. A far longer one could put a
+// server to sleep for the rest of the run, on a deadline that it had set meanwhile.
+const anyJump = "0.1 elections..5m"
 
 // Kind implements Fault.
 func (Clock) Kind() Kind {
-	return Kind{Name: "clock", State: "on a wrong clock", OptIn: true, Scenarios: []Scenario{{Name: "jump clocks", Play: jumpClocks}, {Name: "freeze", Play: freezeOne}}}
+	return Kind{Name: "clock", State: "on a wrong clock", OptIn: true, Scenarios: []Scenario{builtIn("jump-clocks"), builtIn("freeze")}}
 }
 
 // Obstacle implements Demanding.
@@ -30,12 +29,43 @@ func (Clock) Obstacle(cluster.Config) error { return clock.Obstacle() }
 
 // Strike makes the wall clocks of nodes jump, by a drawn amount in a drawn direction.
 func (f Clock) Strike(s *Scene, nodes []string) (heal func()) {
-	// Each order of magnitude is as likely as the next.
-	shortest := min(s.Elections(0.1), longestJump)
-	jump := time.Duration(float64(shortest) * math.Pow(float64(longestJump)/float64(shortest), s.rand.Float64()))
-	by, way := jump, "ahead"
-	if s.Chance(0.5) {
-		by, way = -jump, "back"
+	jump, _ := parseSpan(spanType.draw(anyJump, s.rand.Float64(), s.Cluster.Traits.Election))
+	return f.jump(s, nodes, jump.fixed, []string{"ahead", "back"}[s.rand.IntN(2)])
+}
+
+func (f Clock) verb() verb {
+	return verb{
+		params: map[string]param{
+			"":    {valueType: nodesType(), required: true},
+			"set": {valueType: wordType("ahead", "back", "frozen"), otherwise: "ahead | back"}, "by": {valueType: positiveSpanType, otherwise: anyJump},
+		},
+		strike: onNodes(func(s *Scene, a args) func() {
+			if a.text("set") != "frozen" {
+				return f.jump(s, a.nodes, a.span("by"), a.text("set"))
+			}
+			var thaws []func()
+			for _, node := range a.nodes {
+				thaws = append(thaws, f.Freeze(s, node))
+			}
+			return func() {
+				for _, thaw := range thaws {
+					thaw()
+				}
+			}
+		}),
+		say: func(w wording) string {
+			if w.text("set") == "frozen" {
+				return "Freeze " + w.nodes("") + " as a host freezes a virtual machine, with all its clocks"
+			}
+			return "Set the wall clock of " + w.nodes("") + " " + w.text("set") + " by " + w.time("by")
+		},
+	}
+}
+
+func (f Clock) jump(s *Scene, nodes []string, jump time.Duration, way string) (heal func()) {
+	by := jump
+	if way == "back" {
+		by = -jump
 	}
 	return s.Inject(Effect{
 		Kind: f.Kind(), Nodes: nodes, Detail: fmt.Sprintf("wall clock of %s set %s by %s", s.Describe(nodes), way, spell.Duration(jump)),
@@ -94,35 +124,6 @@ func (f Clock) Freeze(s *Scene, node string) (thaw func()) {
 		s.Sleep(moment)
 		end()
 	}
-}
-
-// jumpClocks has the leader's clock jump, or a follower's, or each node's by an amount of its own.
-func jumpClocks(s *Scene) {
-	s.VaryTraffic()
-	voters := s.LineUp()
-	nodes := [][]string{voters[:1], voters[len(voters)-1:], voters}[s.rand.IntN(3)]
-	for _, node := range nodes {
-		Clock{}.Strike(s, []string{node})
-	}
-	s.Sleep(s.Between(0.5, 1.5))
-	s.AwaitTraffic(100)
-}
-
-// freezeOne freezes the leader or a follower until the others have moved on. A
-// leader is then replaced in what it takes for no time at all, so it still
-// trusts any lease that it held.
-func freezeOne(s *Scene) {
-	s.VaryTraffic()
-	voters := s.LineUp()
-	node := voters[0]
-	if s.Chance(0.25) {
-		node = voters[len(voters)-1]
-	}
-	thaw := Clock{}.Freeze(s, node)
-	s.AwaitProgressWithout([]string{node})
-	s.Probe(node)
-	thaw()
-	s.Sleep(s.Between(0.1, 0.5))
 }
 
 // Preflight freezes a node for a moment, and sees that the time which it reads

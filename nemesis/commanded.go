@@ -18,6 +18,10 @@ import (
 func OfRunning(usual []Fault, running *cluster.Running) (faults []Fault) {
 	own := slices.Clone(running.Faults)
 	for _, fault := range usual {
+		if _, asksTheSystem := fault.(Action); asksTheSystem {
+			faults = append(faults, fault)
+			continue
+		}
 		like := fault.Kind()
 		kind := Kind{Name: like.Name, State: like.State, OptIn: like.OptIn, Deposes: like.Deposes}
 		f := commanded{kind: kind, inForce: map[cluster.Link]*application{}}

@@ -22,7 +22,7 @@ type Corrupt struct{}
 
 // Kind implements Fault.
 func (Corrupt) Kind() Kind {
-	return Kind{Name: "corrupt", State: "corrupted", OptIn: true, Scenarios: []Scenario{{Name: "corrupt a minority", Play: corruptMinority}}}
+	return Kind{Name: "corrupt", State: "corrupted", OptIn: true, Scenarios: []Scenario{builtIn("corrupt-a-minority")}}
 }
 
 // Obstacle implements Demanding.
@@ -44,47 +44,42 @@ func (Corrupt) Preflight(ctx context.Context, p *Preflight) error {
 	return Kill{}.Preflight(ctx, p)
 }
 
-// Strike takes no more of the nodes than make a minority.
+// Strike takes no more of the nodes than make a minority. It returns once they serve or have exited.
 func (f Corrupt) Strike(s *Scene, nodes []string) (restore func()) {
-	nodes = slices.Sorted(slices.Values(nodes[:min(len(nodes), minority(len(s.voters)))]))
-	c := &corruption{Scene: s, nodes: nodes, seed: s.rand.Uint64(), damage: map[string]damage.Damage{}}
+	return f.damage(s, nodes, s.rand.Uint64())
+}
+
+func (f Corrupt) verb() verb {
+	return verb{
+		params: map[string]param{"": {valueType: nodesType(), required: true}, "seed": {valueType: countType, otherwise: anySeed}},
+		strike: onNodes(func(s *Scene, a args) func() { return f.damage(s, a.nodes, uint64(a.count("seed"))) }),
+		say: func(w wording) string {
+			return "Stop " + w.nodes("") + ", wait until the others have caught up, flip bits in a file or truncate it, and restart"
+		},
+	}
+}
+
+func (f Corrupt) damage(s *Scene, nodes []string, seed uint64) (restore func()) {
+	// A second fault of this kind may not take the two past a minority.
+	nodes = without(nodes, s.corrupted...)
+	nodes = slices.Sorted(slices.Values(first(max(0, minority(len(s.voters))-len(s.corrupted)), nodes)))
+	c := &corruption{Scene: s, nodes: nodes, seed: seed, damage: map[string]damage.Damage{}}
 	if len(nodes) == 0 {
 		return func() {}
 	}
-	return s.Inject(Effect{Kind: f.Kind(), Nodes: nodes, Apply: c.apply, Outcome: c.outcome})
+	s.corrupted = append(s.corrupted, nodes...)
+	heal := s.Inject(Effect{Kind: f.Kind(), Nodes: nodes, Apply: c.apply, Outcome: c.outcome})
+	s.awaitServingOrExit(nodes)
+	return func() { heal(); s.corrupted = without(s.corrupted, nodes...) }
 }
 
-// corruptMinority has the clients read from the nodes that start all the same,
-// and may give those a chance to lead.
-func corruptMinority(s *Scene) {
-	s.VaryTraffic()
-	// With as many nodes down as can be, a write proves that all others have it.
-	nodes, failOver := s.Shuffled(s.LineUp())[:minority(len(s.voters))], s.Chance(0.3)
-	Corrupt{}.Strike(s, nodes)
-	serving := without(nodes, s.awaitServingOrExit(nodes)...)
-	if len(serving) == 0 {
-		return
-	}
-	s.Clients.Steer(Traffic{Readers: serving, Writers: s.voters})
-	s.AwaitTraffic(500)
-	if leader, _ := s.Watcher.Leader(without(s.voters, nodes...)); leader != "" && failOver && s.Can(Kill{}) && len(serving) == len(nodes) {
-		Kill{}.Strike(s, []string{leader})
-		s.AwaitFailover(leader)
-		s.AwaitTraffic(300)
-	}
-}
-
-// awaitServingOrExit returns the nodes that exited, or answered no read in time.
-func (s *Scene) awaitServingOrExit(nodes []string) (out []string) {
+// awaitServingOrExit waits until each node has answered a read, or has exited.
+func (s *Scene) awaitServingOrExit(nodes []string) {
 	for _, node := range nodes {
-		settled := s.Await(s.patience(10), func(ctx context.Context) bool {
+		s.Await(s.patience(10), func(ctx context.Context) bool {
 			return !s.Cluster.Running(node) || s.Watcher.AwaitReady(ctx, node, s.Elections(1)) == nil && s.Clients.Read(ctx, node)
 		})
-		if !settled || !s.Cluster.Running(node) {
-			out = append(out, node)
-		}
 	}
-	return out
 }
 
 // corruption is one use of the fault.

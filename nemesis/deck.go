@@ -9,73 +9,85 @@ import (
 
 // Deck is the default plan: each fault's own scenarios and those that combine
 // faults, in a drawn order.
-type Deck struct{}
+type Deck struct {
+	// Own are a program's own scenarios, which are shuffled in.
+	Own []Scenario
+}
 
 // Name implements Plan.
 func (Deck) Name() string { return "default" }
 
 // combinations are played as often as they stand here.
 var combinations = []Scenario{
-	{Name: "depose quietly", Play: deposeQuietly, Needs: []Fault{Partition{}, Pause{}}},
-	{Name: "depose quietly", Play: deposeQuietly, Needs: []Fault{Partition{}, Pause{}}},
-	{Name: "change in a minority", Play: func(s *Scene) { changeInMinority(s, false) }, Needs: []Fault{Partition{}, Membership{}}},
-	{Name: "change in a minority at once", Play: func(s *Scene) { changeInMinority(s, true) }, Needs: []Fault{Partition{}, Membership{}}, Fits: standsBy},
-	{Name: "roll back, then split", Play: rollBackThenSplit, Needs: []Fault{Partition{}, Membership{}}, Fits: standsBy},
-	{Name: "reunite former voters", Play: reuniteFormerVoters, Needs: []Fault{Partition{}, Membership{}, Kill{}}, Fits: standsBy},
+	builtIn("depose-quietly", Partition{}, Pause{}),
+	builtIn("depose-quietly", Partition{}, Pause{}),
+	builtIn("feed-old-answers", Partition{}),
+	builtIn("change-in-a-minority", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return !standsBy(t) }),
+	builtIn("promote-in-a-minority", Partition{}, Membership{}).only(standsBy),
+	builtIn("replace-in-a-minority", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return standsBy(t) && t.Joint }),
+	builtIn("roll-back-then-split", Partition{}, Membership{}).only(standsBy),
+	builtIn("reunite-former-voters", Partition{}, Membership{}, Kill{}).only(standsBy),
 }
 
-// finale ends each round. It is slow, and shows few bugs that the others do not.
-var finale = Scenario{Name: "feed old answers", Play: feedOldAnswers, Needs: []Fault{Partition{}}}
+// encores end each round. They are slow, or show few bugs that the others do not.
+var encores = []Scenario{
+	builtIn("feed-old-answers", Partition{}),
+	builtIn("strand-with-learners", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return t.Learners }),
+	builtIn("strike-a-snapshot", Partition{}),
+	builtIn("power-after-an-event", Power{}),
+}
 
 // standsBy reports whether nodes can run while they have no vote.
 func standsBy(traits cluster.Traits) bool { return traits.Standby && traits.Learners }
 
-// Round opens with one scenario of each fault, so that a short run has them all.
-func (Deck) Round(rand *rand.Rand, faults []Fault, traits cluster.Traits) []Scenario {
-	var deck []Scenario
-	// The combinations work links and time their steps to the millisecond, which a user's commands cannot.
-	if traits.Running == nil {
-		deck = slices.Clone(combinations)
-	}
+func (s Scenario) only(fits func(cluster.Traits) bool) Scenario {
+	s.Fits = fits
+	return s
+}
+
+// ofFaults returns the faults' own scenarios.
+func ofFaults(faults []Fault) (all []Scenario) {
 	for _, fault := range faults {
 		own := fault.Kind().Scenarios
 		if len(own) == 0 {
-			own = []Scenario{{Name: fault.Kind().Name, Play: func(s *Scene) { strikeSome(s, fault) }}}
+			own = []Scenario{strikeSome(StepName(fault))}
 		}
 		for _, scenario := range own {
 			scenario.Needs = append([]Fault{fault}, scenario.Needs...)
-			deck = append(deck, scenario)
+			all = append(all, scenario)
 		}
+	}
+	return all
+}
+
+// Round opens with one scenario of each fault, so that a short run has them all.
+func (d Deck) Round(rand *rand.Rand, faults []Fault, traits cluster.Traits) []Scenario {
+	shuffled := func(deck []Scenario) []Scenario {
+		rand.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		return slices.DeleteFunc(deck, func(s Scenario) bool {
+			return slices.ContainsFunc(s.Needs, func(f Fault) bool { return !has(faults, f) }) ||
+				s.Fits != nil && !s.Fits(traits) || s.Unless != nil && has(faults, s.Unless)
+		})
 	}
 	var opening, later []Scenario
 	var opened []Fault
-	for _, i := range rand.Perm(len(deck)) {
-		switch s := deck[i]; {
-		case slices.ContainsFunc(s.Needs, func(f Fault) bool { return !has(faults, f) }), s.Fits != nil && !s.Fits(traits):
-		case s.Unless != nil && has(faults, s.Unless):
-		case len(s.Needs) == 1 && !has(opened, s.Needs[0]):
+	for _, s := range shuffled(ofFaults(faults)) {
+		if len(s.Needs) == 1 && !has(opened, s.Needs[0]) {
 			opening, opened = append(opening, s), append(opened, s.Needs[0])
-		default:
+		} else {
 			later = append(later, s)
 		}
 	}
-	if has(faults, Partition{}) && traits.Running == nil {
-		later = append(later, finale)
-	}
-	return append(opening, later...)
+	return slices.Concat(opening, shuffled(slices.Concat(later, combinations, d.Own)), shuffled(slices.Clone(encores)))
 }
 
 // strikeSome strikes the leader, a follower or a majority, for less or more than an election.
-func strikeSome(s *Scene, fault Fault) {
-	s.VaryTraffic()
-	voters := s.LineUp()
-	nodes := [][]string{voters[:1], voters[:1], voters[len(voters)-1:], s.Shuffled(voters)[:majority(len(voters))]}[s.rand.IntN(4)]
-	heal := fault.Strike(s, nodes)
-	if s.Chance(0.25) {
-		s.Sleep(s.Between(0, 0.5))
-	} else {
-		s.AwaitProgressWithout(nodes)
-	}
-	s.Probe(nodes...)
-	heal()
+func strikeSome(kind string) Scenario {
+	progress := []Step{{Do: "await", Arg: "failover"}, {Do: "await", Arg: "traffic"}}
+	return Scenario{Name: kind, Steps: []Step{
+		{Do: "scenario", Arg: "vary-load"},
+		{Do: kind, Arg: "A | A | A | A | B | B | leader-majority | follower-majority"},
+		{OneOf: [][]Step{progress, progress, progress, {{Do: "sleep", Arg: "0..0.5 elections"}}}},
+		{Do: "probe"},
+	}}
 }

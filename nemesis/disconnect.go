@@ -16,7 +16,7 @@ var clients = []string{cluster.Clients}
 
 // Kind implements Fault.
 func (Disconnect) Kind() Kind {
-	return Kind{Name: "disconnect", State: "cut off from its clients", Scenarios: []Scenario{{Name: "lose replies", Play: loseReplies}}}
+	return Kind{Name: "disconnect", State: "cut off from its clients", Scenarios: []Scenario{builtIn("lose-replies")}}
 }
 
 // Obstacle implements Demanding.
@@ -32,17 +32,22 @@ func (f Disconnect) Strike(s *Scene, nodes []string) (heal func()) {
 	return s.gate(f, "clients apart from "+s.Describe(nodes), nodes, cut, across(clients, nodes))
 }
 
-// loseReplies lets requests take effect at the leader or a follower, and then
-// resets their connections before the replies are out. A client that tries
-// again must not have its write applied twice, or report it as refused.
-func loseReplies(s *Scene) {
-	s.VaryTraffic()
-	voters := s.LineUp()
-	node := [][]string{voters[:1], voters[len(voters)-1:]}[s.rand.IntN(2)]
-	s.gate(Disconnect{}, "from "+s.Describe(node)+" to its clients", node, held, cluster.Between(node, clients))
-	s.Sleep(s.Between(0.02, 0.1))
-	Disconnect{}.Strike(s, node)
-	s.Sleep(s.Between(0.02, 0.1))
+func (f Disconnect) verb() verb {
+	return verb{
+		params: map[string]param{"": {valueType: nodesType(), required: true}, "hold-replies": {valueType: boolType}},
+		strike: onNodes(func(s *Scene, a args) func() {
+			if a.is("hold-replies") {
+				return s.gate(f, "from "+s.Describe(a.nodes)+" to its clients", a.nodes, held, cluster.Between(a.nodes, clients))
+			}
+			return f.Strike(s, a.nodes)
+		}),
+		say: func(w wording) string {
+			if w.is("hold-replies") {
+				return "Hold back the replies of " + w.nodes("") + " to the clients"
+			}
+			return "Cut the clients off from " + w.nodes("") + ", resetting their connections"
+		},
+	}
 }
 
 // Preflight makes sure that clients have no other way to the nodes.

@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -15,7 +16,7 @@ type Disk struct{}
 
 // Kind implements Fault.
 func (Disk) Kind() Kind {
-	return Kind{Name: "disk", State: "slow to sync", Disks: true, Scenarios: []Scenario{{Name: "slow, then stall", Play: slowThenStall}}}
+	return Kind{Name: "disk", State: "slow to sync", Disks: true, Scenarios: []Scenario{builtIn("slow-then-stall")}}
 }
 
 // Obstacle implements Demanding.
@@ -58,18 +59,17 @@ func delaySyncs(c *cluster.Cluster, nodes []string, delay time.Duration) (undo f
 	}, err
 }
 
-// slowThenStall slows every disk, and then stalls the leader's, a follower's or
-// a majority's for less or more than an election. It waits for no failover,
-// since in some systems a leader with a stalled disk rightly goes on leading.
-func slowThenStall(s *Scene) {
-	s.VaryTraffic()
-	voters := s.LineUp()
-	Disk{}.Delay(s, voters, s.Between(0.005, 0.05))
-	s.AwaitTraffic(30)
-	nodes := [][]string{voters[:1], voters[:1], voters[len(voters)-1:], s.Shuffled(voters)[:majority(len(voters))]}[s.rand.IntN(4)]
-	Disk{}.Strike(s, nodes)
-	s.Sleep(s.Between(0.4, 1.5))
-	s.Probe(nodes...)
+func (f Disk) verb() verb {
+	return verb{
+		params: map[string]param{"": {valueType: nodesType(), required: true}, "delay": {valueType: positiveSpanType}},
+		strike: onNodes(func(s *Scene, a args) func() { return f.Delay(s, a.nodes, cmp.Or(a.span("delay"), cluster.Stall)) }),
+		say: func(w wording) string {
+			if w.has("delay") {
+				return "Make each sync of " + w.nodes("") + " take " + w.time("delay")
+			}
+			return "Stall the syncs of " + w.nodes("")
+		},
+	}
 }
 
 // Preflight makes sure that the server makes syncs that can be delayed.

@@ -163,6 +163,7 @@ type stage struct {
 	*Nemesis
 	fake    *fake
 	records []history.Record
+	played  []Step
 	// check, if set, is called before each record is added.
 	check func()
 }
@@ -188,6 +189,7 @@ func newStage(t *testing.T, f *fake, system cluster.System, nodes int, config Co
 		}
 		s.records = append(s.records, r)
 	}
+	config.Played = func(step Step) { s.played = append(s.played, step) }
 	s.Nemesis = New(config)
 	stop := wait.Background(context.Background(), f.run, func(ctx context.Context) { config.Watcher.Run(ctx, f.traits.Election/10) })
 	t.Cleanup(func() {

@@ -196,13 +196,23 @@ func (s *Scene) resize(size int) bool {
 	return true
 }
 
-// replace swaps voters for as many spares: at once where the system can, else one by one.
+// dismiss removes members one at a time, but leaves two voters.
+func (s *Scene) dismiss(nodes []string) bool {
+	for _, node := range among(nodes, slices.Concat(s.voters, s.learners)) {
+		if len(without(s.voters, node)) >= 2 && !s.apply(change{remove: []string{node}}) {
+			return false
+		}
+	}
+	return true
+}
+
+// replace makes spares voters, and removes up to as many others: at once where the system can, else one by one.
 func (s *Scene) replace(leaving, joining []string) bool {
-	if s.Cluster.Traits.Joint && s.Cluster.Traits.Learners {
+	if s.Cluster.Traits.Joint && s.Cluster.Traits.Learners && len(leaving) > 0 {
 		return s.enrol(joining...) && s.apply(change{promote: joining, remove: leaving})
 	}
-	for i := range leaving {
-		if !s.admit(joining[i]) || !s.apply(change{remove: leaving[i : i+1]}) {
+	for i := range joining {
+		if !s.admit(joining[i]) || i < len(leaving) && !s.apply(change{remove: leaving[i : i+1]}) {
 			return false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"faultline/cluster"
 	"faultline/internal/wait"
@@ -19,7 +20,7 @@ const spareNodes = 2
 
 // Kind implements Fault.
 func (Membership) Kind() Kind {
-	return Kind{Name: "membership", Spares: spareNodes, Scenarios: []Scenario{{Name: "churn", Play: churn}}}
+	return Kind{Name: "membership", Spares: spareNodes, Scenarios: []Scenario{builtIn("churn")}}
 }
 
 // Obstacle implements Demanding.
@@ -47,40 +48,18 @@ func (Membership) Preflight(ctx context.Context, p *Preflight) error {
 
 // Strike removes nodes, but leaves two voters. The heal admits as many again.
 func (Membership) Strike(s *Scene, nodes []string) (heal func()) {
-	for _, node := range nodes {
-		if len(s.voters) > 2 {
-			s.apply(change{remove: []string{node}})
+	s.dismiss(nodes)
+	return s.restoreSizeAtHeal()
+}
+
+// restoreSizeAtHeal returns the heal of a change of members: the cluster gets as many voters as it began with.
+func (s *Scene) restoreSizeAtHeal() (heal func()) {
+	heal = sync.OnceFunc(func() {
+		if len(s.voters) != s.Cluster.Nodes && s.AwaitWhole() {
+			s.resize(s.Cluster.Nodes)
 		}
-	}
-	heal = func() { s.resize(s.Cluster.Nodes) }
-	s.heals = append(s.heals, heal)
+	})
+	// It needs a whole cluster, so it comes after all other heals.
+	s.heals = slices.Insert(s.heals, 0, heal)
 	return heal
-}
-
-func (Membership) strikeAtRandom(s *Scene) (heal func()) {
-	churn(s)
-	return func() {}
-}
-
-// churn changes the members of a healthy cluster, and ends at its first size.
-func churn(s *Scene) {
-	if !s.resize(s.Cluster.Nodes) {
-		return
-	}
-	s.VaryTraffic()
-	voters, spares := s.LineUp(), s.spares()
-	switch s.rand.IntN(5) {
-	case 0:
-		s.admit(spares[0])
-	case 1:
-		s.apply(change{remove: voters[len(voters)-1:]})
-	case 2:
-		s.apply(change{remove: voters[:1]})
-	case 3:
-		s.replace(s.Shuffled(voters)[:1], spares[:1])
-	case 4:
-		s.replace(s.Shuffled(voters)[:spareNodes], spares[:spareNodes])
-	}
-	s.AwaitTraffic(100)
-	s.resize(s.Cluster.Nodes)
 }

@@ -3,6 +3,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"faultline/cluster"
 	"faultline/evidence"
 	"faultline/history"
+	"faultline/internal/wait"
 )
 
 // Clients are the clients, as a plan can steer them. All their operations are recorded.
@@ -41,11 +43,15 @@ type Config struct {
 	Watcher *Watcher
 	Clients Clients
 	Record  func(history.Record) // adds a fault event to the history
-	Log     *evidence.Log
+	// Played is given each step as it begins, with nothing left to draw.
+	Played func(Step)
+	Log    *evidence.Log
 
 	Plan   Plan
 	Faults []Fault
-	Seed   uint64
+	// Scenarios are a program's own, for a step to name.
+	Scenarios []Scenario
+	Seed      uint64
 	// Duration is how long the plan will run, which no one wait may use up.
 	Duration time.Duration
 }
@@ -53,6 +59,7 @@ type Config struct {
 // Nemesis runs one plan against one cluster.
 type Nemesis struct {
 	Config
+	vetter *vetter
 	// leader and the members are what the cluster last said when it was whole.
 	// Without a status call, leader is a guess.
 	leader           string
@@ -69,7 +76,10 @@ type Nemesis struct {
 // New returns a nemesis for a healthy cluster.
 func New(config Config) *Nemesis {
 	founders := config.Cluster.Founders()
-	return &Nemesis{Config: config, leader: founders[0], voters: founders, left: map[string]bool{}, active: map[int]string{}}
+	return &Nemesis{
+		Config: config, vetter: newVetter(config.Cluster.Config, config.Faults, config.Scenarios),
+		leader: founders[0], voters: founders, left: map[string]bool{}, active: map[int]string{},
+	}
 }
 
 // Run plays scenarios until ctx ends, and leaves every fault healed. A fault
@@ -77,7 +87,7 @@ func New(config Config) *Nemesis {
 // is a panic in a fault or a plan.
 func (n *Nemesis) Run(ctx context.Context) (err error) {
 	defer cluster.Rescue(&err)
-	if len(n.Faults) == 0 {
+	if _, written := n.Plan.(*Written); len(n.Faults) == 0 && !written {
 		<-ctx.Done()
 	}
 	// Each scenario draws from a stream of its own, so that the seed still fixes
@@ -87,24 +97,47 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 		streams++
 		return rand.New(rand.NewPCG(n.Seed, streams))
 	}
-	for ctx.Err() == nil {
+	for ; ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
 		for _, scenario := range n.Plan.Round(stream(), n.Faults, n.Cluster.Traits) {
-			n.play(&Scene{Nemesis: n, ctx: ctx, rand: stream()}, scenario)
+			if ctx.Err() == nil {
+				n.play(&Scene{Nemesis: n, ctx: ctx, rand: stream()}, scenario)
+			}
 		}
 	}
 	return nil
 }
 
+// deal draws a scenario's steps. There are none if the run cannot play it.
+func (n *Nemesis) deal(scenario Scenario, rand *rand.Rand) []Step {
+	steps := scenario.Steps
+	if scenario.Play != nil {
+		steps = []Step{{Do: "scenario", Arg: cmp.Or(scenario.Name, "unnamed")}}
+		scenario.Name = steps[0].Arg
+		n.vetter.scenarios = slices.Insert(slices.DeleteFunc(n.vetter.scenarios, func(s Scenario) bool { return s.Name == scenario.Name }), 0, scenario)
+	} else if _, written := n.Plan.(*Written); !written {
+		steps, _ = n.vetter.fit(steps)
+	}
+	return (&dealer{vetter: n.vetter, rand: rand, used: Draws{}}).deal(steps, "")
+}
+
 func (n *Nemesis) play(s *Scene, scenario Scenario) {
+	steps := n.deal(scenario, s.rand)
+	if len(steps) == 0 {
+		return
+	}
+	changesMembers := has(scenario.Needs, Membership{}) || slices.ContainsFunc(steps, func(step Step) bool { return step.Do == "membership" || step.Do == "resize" })
+	cutShort := true
 	// A cluster that serves is worth attacking even if its status is amiss, but
 	// its members are not changed on old news.
-	if s.AwaitWhole() || !has(scenario.Needs, Membership{}) && s.AwaitTraffic(1) {
+	if s.AwaitWhole() || !changesMembers && s.AwaitTraffic(1) {
 		if n.Watcher.Blind() {
 			n.leader = s.Shuffled(n.voters)[0] // and not the node that happened to answer first
 		}
-		s.perform(scenario)
+		s.recast()
+		n.Played(Step{Do: "settle", Comment: scenario.Name})
+		cutShort = s.perform(steps)
 	}
-	if s.ctx.Err() == nil {
+	if s.ctx.Err() == nil || !cutShort {
 		n.Log.Scenario(s.timedOut)
 	}
 }
@@ -121,8 +154,12 @@ func (n *Nemesis) Recover(ctx context.Context) (voters []string, ok bool) {
 
 // Doubts says in what ways a run with these faults tested too little for a pass.
 func (n *Nemesis) Doubts(e *evidence.Evidence) []string {
+	deposes := slices.ContainsFunc(n.Faults, func(f Fault) bool { return f.Kind().Deposes })
+	if written, ok := n.Plan.(*Written); ok {
+		deposes = written.deposes()
+	}
 	// With fewer than three nodes, no majority is left to take over.
-	doubts := e.Doubts(n.Cluster.Nodes >= 3 && slices.ContainsFunc(n.Faults, func(f Fault) bool { return f.Kind().Deposes }))
+	doubts := e.Doubts(n.Cluster.Nodes >= 3 && deposes)
 	for _, fault := range n.Faults {
 		if doubter, ok := fault.(Doubter); ok {
 			if err := rescued(func() error { doubts = append(doubts, doubter.Doubts(e)...); return nil }); err != nil {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 
 	"faultline/cluster"
 )
@@ -25,36 +26,45 @@ func hears(node string, voters []string, broken []cluster.Link) []string {
 }
 
 func TestEveryShapeBreaksALink(t *testing.T) {
-	for _, shape := range shapes {
+	for name, shape := range shapes {
 		for size := 2; size <= 10; size++ {
-			if links, apart := shape.split(nodes(size), nil); len(links) == 0 || len(apart) == 0 {
-				t.Errorf("%s of %d: breaks %v and sets apart %v", shape.name, size, links, apart)
+			if links, apart := shape(nodes(size), nil); len(links) == 0 || len(apart) == 0 {
+				t.Errorf("%s of %d: breaks %v and sets apart %v", name, size, links, apart)
 			}
 		}
 	}
 }
 
 func TestWhoHearsWhomAmongFive(t *testing.T) {
-	want := map[string]string{
-		"leader alone":               "[[n1] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5]]",
-		"leader in a minority":       "[[n1 n2] [n1 n2] [n3 n4 n5] [n3 n4 n5] [n3 n4 n5]]",
-		"one follower alone":         "[[n1 n2 n3 n4] [n1 n2 n3 n4] [n1 n2 n3 n4] [n1 n2 n3 n4] [n5]]",
-		"halves":                     "[[n1 n2 n3] [n1 n2 n3] [n1 n2 n3] [n4 n5] [n4 n5]]",
-		"bridge":                     "[[n1 n2 n3] [n1 n2 n3] [n1 n2 n3 n4 n5] [n3 n4 n5] [n3 n4 n5]]",
-		"majorities ring":            "[[n1 n2 n5] [n1 n2 n3] [n2 n3 n4] [n3 n4 n5] [n1 n4 n5]]",
-		"nothing reaches the leader": "[[n1] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5]]",
-		"nothing leaves the leader":  "[[n1 n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5]]",
-	}
-	voters := nodes(5)
-	for _, shape := range shapes {
-		links, _ := shape.split(voters, nil)
-		var got [][]string
-		for _, node := range voters {
-			got = append(got, hears(node, voters, links))
-		}
-		if fmt.Sprint(got) != want[shape.name] {
-			t.Errorf("%s: got %v, want %s", shape.name, got, want[shape.name])
-		}
+	for step, want := range map[string]string{
+		"partition: leader":                            "[[n1] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5]]",
+		"partition: leader-minority":                   "[[n1 n2] [n1 n2] [n3 n4 n5] [n3 n4 n5] [n3 n4 n5]]",
+		"partition: follower":                          "[[n1 n3 n4 n5] [n2] [n1 n3 n4 n5] [n1 n3 n4 n5] [n1 n3 n4 n5]]",
+		"partition: halves":                            "[[n1 n2 n3] [n1 n2 n3] [n1 n2 n3] [n4 n5] [n4 n5]]",
+		"partition: bridge":                            "[[n1 n2 n3] [n1 n2 n3] [n1 n2 n3 n4 n5] [n3 n4 n5] [n3 n4 n5]]",
+		"partition: ring":                              "[[n1 n2 n5] [n1 n2 n3] [n2 n3 n4] [n3 n4 n5] [n1 n4 n5]]",
+		"partition: all":                               "[[n1] [n2] [n3] [n4] [n5]]",
+		"partition: all but n1 n2 n3":                  "[[n1 n2 n3] [n1 n2 n3] [n1 n2 n3] [n4 n5] [n4 n5]]",
+		"{partition: A, links: in}":                    "[[n1] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5]]",
+		"{partition: A, links: out}":                   "[[n1 n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5] [n2 n3 n4 n5]]",
+		"{partition: followers, links: among}":         "[[n1 n2 n3 n4 n5] [n1 n2] [n1 n3] [n1 n4] [n1 n5]]",
+		"{partition: [n1, n2], against: B, links: in}": "[[n1 n2 n3 n4] [n1 n2 n3 n4] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5] [n1 n2 n3 n4 n5]]",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(kindsOfSystem["single, no learners"])
+			stage := newStage(t, f, f, 5, Config{Faults: simulated})
+			s, voters := stage.scene(t, 0), nodes(5)
+			s.AwaitWhole()
+			s.cast = cast{lettered: []string{"n1", "n5", "n4", "n3", "n2"}}
+			s.Do(MustParse("steps:\n- " + step)...)
+			var got [][]string
+			for _, node := range voters {
+				got = append(got, hears(node, voters, stage.closedLinks()))
+			}
+			if fmt.Sprint(got) != want {
+				t.Errorf("%s: got %v, want %s", step, got, want)
+			}
+		})
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,7 +28,7 @@ var cut, held = cluster.Gate{Mode: cluster.Cut}, cluster.Gate{Mode: cluster.Held
 // Kind implements Fault.
 func (Partition) Kind() Kind {
 	return Kind{Name: "partition", State: "partitioned", Deposes: true, Scenarios: []Scenario{
-		{Name: "partition", Play: partitionShape}, {Name: "depose quietly", Play: deposeQuietly}, {Name: "fail over slowly", Play: failOverSlowly},
+		builtIn("partition"), builtIn("depose-quietly"), builtIn("fail-over-slowly"),
 	}}
 }
 
@@ -47,11 +45,6 @@ func (Partition) Obstacle(c cluster.Config) error {
 
 // Strike cuts nodes off from all others.
 func (Partition) Strike(s *Scene, nodes []string) (heal func()) { return s.Separate(nodes, cut) }
-
-func (Partition) strikeAtRandom(s *Scene) (heal func()) {
-	links, apart := shapes[s.rand.IntN(len(shapes))].split(s.Shuffled(s.LineUp()), s.spares())
-	return s.Partition("a random shape", apart, cut, links)
-}
 
 // Partition puts links behind a gate, to set some nodes apart. what names the links.
 func (s *Scene) Partition(what string, apart []string, gate cluster.Gate, links []cluster.Link) (heal func()) {
@@ -72,62 +65,6 @@ func (s *Scene) gate(fault Fault, what string, nodes []string, gate cluster.Gate
 // Separate parts a side from all other nodes.
 func (s *Scene) Separate(side []string, gate cluster.Gate) (heal func()) {
 	return s.Partition(list(side)+" apart from the rest", side, gate, across(side, without(s.Cluster.Names(), side...)))
-}
-
-// blocking draws a gate that lets nothing through.
-func (s *Scene) blocking() cluster.Gate {
-	if s.Chance(0.5) {
-		return held
-	}
-	return cut
-}
-
-// healInStages heals a partition one sender at a time. Each stage is a narrower
-// partition in place of the last, so the history shows which links were still closed.
-func (s *Scene) healInStages(heal func(), senders, apart []string, gate cluster.Gate, links []cluster.Link, gap time.Duration) {
-	for _, sender := range senders {
-		rest := slices.DeleteFunc(slices.Clone(links), func(link cluster.Link) bool { return link.From == sender })
-		if len(rest) == len(links) {
-			continue
-		}
-		wider := heal
-		if links = rest; len(links) > 0 {
-			from, to := ends(links)
-			heal = s.Partition(fmt.Sprintf("still from %s to %s", list(from), list(to)), among(apart, slices.Concat(from, to)), gate, links)
-		}
-		wider()
-		s.Sleep(gap)
-	}
-}
-
-// ends returns the senders and the receivers of some links.
-func ends(links []cluster.Link) (from, to []string) {
-	for _, link := range links {
-		from, to = append(without(from, link.From), link.From), append(without(to, link.To), link.To)
-	}
-	return from, to
-}
-
-// partitionShape breaks the links of one of the shapes.
-func partitionShape(s *Scene) {
-	s.VaryTraffic()
-	shape := shapes[s.rand.IntN(len(shapes))]
-	links, apart := shape.split(s.LineUp(), s.spares())
-	gate := s.blocking()
-	_, switched := s.Cluster.Runtime.(cluster.PacketSwitcher)
-	switch draw, delay, loss := s.rand.Float64(), s.Between(0.1, 1), []float64{0.05, 0.2, 0.5, 1}[s.rand.IntN(4)]; {
-	case draw < 0.2:
-		gate = cluster.Gate{Mode: cluster.Delayed, Delay: delay}
-	case draw < 0.45 && switched:
-		gate = cluster.Gate{Mode: cluster.Lossy, Loss: loss}
-	}
-	heal := s.Partition(shape.name, apart, gate, links)
-	if slices.Contains(apart, s.leader) {
-		s.AwaitWrite(without(s.voters, s.leader), s.Elections(3))
-	}
-	s.AwaitTraffic(300)
-	s.Probe(apart...)
-	s.healInStages(heal, s.Shuffled(s.LineUp()), apart, gate, links, s.Between(0, 0.05))
 }
 
 // Preflight makes sure that peers have no way around the gates. It holds the

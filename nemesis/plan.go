@@ -23,6 +23,11 @@ type Plan interface {
 // Scenario is a short story of faults that starts on a whole cluster.
 type Scenario struct {
 	Name string
+	// Steps are what it does. Those with a chance, and the branches of a choice,
+	// are left out of a run that cannot play them.
+	Steps []Step
+	// Play takes the place of Steps, for a scenario that has to decide as it goes.
+	// A run's plan.yaml has it as one step, with its name and the seed of its choices.
 	Play func(*Scene)
 	// Needs are the other faults that it uses, if it is a fault's own, and else all of them.
 	Needs []Fault

@@ -17,7 +17,7 @@ type Power struct{}
 
 // Kind implements Fault.
 func (Power) Kind() Kind {
-	return Kind{Name: "power", State: "without power", Disks: true, Scenarios: []Scenario{{Name: "cut the power", Play: cutPower}}}
+	return Kind{Name: "power", State: "without power", Disks: true, Scenarios: []Scenario{builtIn("cut-the-power")}}
 }
 
 // Obstacle implements Demanding.
@@ -30,7 +30,21 @@ const gentleCuts = 3
 
 // Strike implements Fault.
 func (f Power) Strike(s *Scene, nodes []string) (restart func()) {
-	cut := cluster.PowerCut{Partial: s.Chance(0.3), KeepHeaders: s.Log.FaultsSoFar(f.Kind().Name) < gentleCuts, Seed: s.rand.Uint64()}
+	return f.cut(s, nodes, s.Chance(0.3))
+}
+
+func (f Power) verb() verb {
+	return verb{
+		params: map[string]param{"": {valueType: nodesType(), required: true}, "lose": {valueType: wordType("all", "some"), otherwise: "all | all | some"}},
+		strike: onNodes(func(s *Scene, a args) func() { return f.cut(s, a.nodes, a.text("lose") == "some") }),
+		say: func(w wording) string {
+			return "Cut the power of " + w.nodes("") + ", which loses " + w.text("lose") + " of the writes that were not synced"
+		},
+	}
+}
+
+func (f Power) cut(s *Scene, nodes []string, partial bool) (restart func()) {
+	cut := cluster.PowerCut{Partial: partial, KeepHeaders: s.Log.FaultsSoFar(f.Kind().Name) < gentleCuts, Seed: s.rand.Uint64()}
 	var lost []string
 	return s.Inject(Effect{
 		Kind: f.Kind(), Nodes: nodes, Outcome: func() string { return cmp.Or(strings.Join(lost, "; "), "nothing was unsynced") },
@@ -58,31 +72,6 @@ func describeLosses(losses []cluster.Loss) string {
 	}
 	const named = 8
 	return spell.Series(parts, named)
-}
-
-// cutPower strikes all nodes or a majority, and sometimes one node before that.
-func cutPower(s *Scene) {
-	s.VaryTraffic()
-	voters := s.Shuffled(s.LineUp())
-	if s.Chance(0.25) && len(voters) > 2 {
-		restart := stallAndCut(s, voters[:1])
-		s.AwaitProgressWithout(voters[:1])
-		restart()
-	}
-	if voters = s.Shuffled(voters); s.Chance(0.25) {
-		voters = voters[:majority(len(voters))]
-	}
-	stallAndCut(s, voters)
-}
-
-// stallAndCut often stalls the nodes' syncs first, so that whatever they
-// acknowledge in that moment is sure to be lost.
-func stallAndCut(s *Scene, nodes []string) (restart func()) {
-	if stall, length := s.Chance(0.6), s.Between(0.02, 0.15); stall && s.Can(Disk{}) {
-		defer Disk{}.Strike(s, nodes)()
-		s.Sleep(length)
-	}
-	return Power{}.Strike(s, nodes)
 }
 
 // Preflight makes sure that signals reach the server, and that its writes pass

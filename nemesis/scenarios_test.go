@@ -13,6 +13,7 @@ import (
 	"faultline/cluster"
 	"faultline/evidence"
 	"faultline/history"
+	"faultline/internal/wait"
 )
 
 const election = 100 * time.Millisecond
@@ -25,9 +26,13 @@ var kindsOfSystem = map[string]cluster.Traits{
 }
 
 // simulated are the faults that the fake runtime has.
-var simulated = []Fault{Partition{}, Pause{}, Kill{}, Membership{}, Disconnect{}, Power{}, Disk{}, Corrupt{}, Clock{}}
+var simulated = []Fault{Partition{}, Pause{}, Kill{}, Membership{}, Disconnect{}, Power{}, Disk{}, Action{}, Corrupt{}, Clock{}}
 
 func newFake(traits cluster.Traits) *fake {
+	traits.Actions = []cluster.Action{{Name: "compact", Do: func(ctx context.Context, _ cluster.Node, _ []cluster.Node) (string, error) {
+		wait.For(ctx, election/10)
+		return "", nil
+	}}}
 	return &fake{traits: traits, latency: time.Millisecond, failover: election * 7 / 10}
 }
 
@@ -102,7 +107,8 @@ type statusless struct{ cluster.System }
 func TestASeedGivesTheSameStepsUnderDifferentTiming(t *testing.T) {
 	steps := func(blind bool, seed uint64, latency, failover time.Duration) (steps []string) {
 		synctest.Test(t, func(t *testing.T) {
-			f := &fake{traits: kindsOfSystem["joint, with standby"], latency: latency, failover: failover}
+			f := newFake(kindsOfSystem["joint, with standby"])
+			f.latency, f.failover = latency, failover
 			system, faults := cluster.System(f), simulated
 			if blind {
 				system, faults = statusless{f}, simulated[:3]
@@ -118,7 +124,9 @@ func TestASeedGivesTheSameStepsUnderDifferentTiming(t *testing.T) {
 			if err := s.Run(ctx); err != nil {
 				t.Fatal(err)
 			}
-			steps = s.steps()[:60]
+			for _, step := range s.steps()[:60] {
+				steps = append(steps, strings.ReplaceAll(step, " (leader)", "")) // which follows the latest status call
+			}
 		})
 		return steps
 	}
@@ -146,7 +154,7 @@ func TestTheDefaultPlanUsesEveryGateThatTheRuntimeHas(t *testing.T) {
 			f := newFake(kindsOfSystem["single, no learners"])
 			s := newStage(t, f, f, 3, Config{Plan: Deck{}, Faults: []Fault{Partition{}}, Seed: 1})
 			if !switched {
-				s.Cluster.Runtime = streamsOnly{f}
+				s.vetter.Runtime = streamsOnly{f}
 			}
 			ctx, stop := context.WithTimeout(t.Context(), 200*election)
 			defer stop()
@@ -194,7 +202,7 @@ func TestEveryStageOfAHealIsRecorded(t *testing.T) {
 		stage := newStage(t, f, f, 3, Config{})
 		s, apart := stage.scene(t, 0), []string{"n1"}
 		links := cluster.Between([]string{"n2", "n3"}, apart)
-		s.healInStages(s.Partition("into n1", apart, held, links), []string{"n1", "n3", "n2"}, apart, held, links, election)
+		s.healInStages(s.Partition("into n1", apart, held, links), []string{"n1", "n3", "n2"}, gated{apart, held, links}, election)
 		var got []string
 		for _, r := range stage.records {
 			got = append(got, fmt.Sprint(r.F, " ", r.Fault, " ", r.Detail))

@@ -6,13 +6,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"faultline/internal/wait"
 )
 
-// Scene is one playing of one scenario. Its methods are the steps that
-// scenarios are made of. Every wait is bounded, and ends at once with the run.
+// Scene is one playing of one scenario. Steps are played through its
+// methods, which a scenario in Go can call too. Every wait is bounded, and ends at once with the run.
 type Scene struct {
 	*Nemesis
 	ctx context.Context
@@ -20,24 +21,56 @@ type Scene struct {
 	// so timing cannot shift them.
 	rand *rand.Rand
 
+	cast      cast
+	blows     []*blow
+	corrupted []string
+	logMarks  map[string]int64 // where the logs ended before the step that an await of a log line follows
+	acting    atomic.Int32     // actions that have not ended
+
 	heals  []func()
 	asides sync.WaitGroup
 	// timedOut says that the cluster did not do something that the scenario waited for.
 	timedOut bool
+	// abandoned says that something failed which the remaining steps rest on.
+	abandoned bool
 }
 
-// perform plays a scenario, and heals after it even if it panics.
-func (s *Scene) perform(scenario Scenario) {
+func (s *Scene) over() bool { return s.abandoned || s.ctx.Err() != nil }
+
+// perform plays steps that have been drawn, and heals after them even if one
+// panics. It reports whether the run's end cut off more than sleeps.
+func (s *Scene) perform(steps []Step) (cutShort bool) {
 	defer s.finish()
-	scenario.Play(s)
+	for i, step := range steps {
+		if s.over() {
+			break
+		}
+		s.Played(step)
+		if next := steps[min(i+1, len(steps)-1)]; next.Do == "await" && given(next, "match") != "" {
+			s.markLogs()
+		}
+		s.do(step)
+		if s.ctx.Err() != nil {
+			return slices.ContainsFunc(steps[i:], func(step Step) bool { return step.Do != "sleep" })
+		}
+	}
+	return false
 }
 
-// finish heals what the scenario left, latest first.
-func (s *Scene) finish() {
-	for _, heal := range slices.Backward(s.heals) {
+// healAll heals what is in force, latest first.
+func (s *Scene) healAll() {
+	for len(s.heals) > 0 {
+		heal := s.heals[len(s.heals)-1]
+		s.heals = s.heals[:len(s.heals)-1]
 		heal()
 	}
+}
+
+// finish heals what the scenario left, and waits for what it began.
+func (s *Scene) finish() {
+	s.healAll()
 	s.asides.Wait()
+	s.blows, s.corrupted = nil, nil
 }
 
 // overtime returns a scene whose waits outlast the run's duration, but not an
@@ -95,20 +128,8 @@ func (s *Scene) LineUp() []string {
 // Sleep waits for a time.
 func (s *Scene) Sleep(d time.Duration) { wait.For(s.ctx, d) }
 
-// VaryTraffic draws the shape of the load, and lets it run for a moment. Some
-// bugs hide behind traffic, and others need it.
-func (s *Scene) VaryTraffic() {
-	traffic := Traffic{Readers: s.voters, Writers: s.voters, FewKeys: s.Chance(0.3)}
-	switch voters, shape := s.LineUp(), s.rand.IntN(4); {
-	case len(voters) == 1:
-	case shape == 0:
-		traffic.Readers = voters[1:]
-	case shape == 1:
-		traffic.Readers, traffic.Writers = voters[:len(voters)-1], voters[:len(voters)-1]
-	}
-	s.Clients.Steer(traffic)
-	s.AwaitTraffic(300)
-}
+// VaryTraffic draws the shape of the load, and lets it run for a moment.
+func (s *Scene) VaryTraffic() { s.Do(Step{Do: "scenario", Arg: "vary-load"}) }
 
 // spread sends traffic to every voter.
 func (s *Scene) spread() { s.Clients.Steer(Traffic{Readers: s.voters, Writers: s.voters}) }

@@ -6,38 +6,16 @@ import (
 	"faultline/cluster"
 )
 
-// A shape picks the links that a partition breaks. The voters come in a drawn
-// order, with the leader first.
-type shape struct {
-	name string
-	// split returns the links, and the nodes that they set apart.
-	split func(voters, others []string) (links []cluster.Link, apart []string)
-}
+// A shape returns the links that a partition breaks, and the nodes that they set
+// apart. The voters come in a drawn order, with the leader first.
+type shape func(voters, others []string) (links []cluster.Link, apart []string)
 
-var shapes = []shape{
-	{"leader alone", func(voters, others []string) ([]cluster.Link, []string) {
-		return setApart(voters[:1], voters, others)
-	}},
-	{"leader in a minority", func(voters, others []string) ([]cluster.Link, []string) {
-		return setApart(voters[:max(1, minority(len(voters)))], voters, others)
-	}},
-	{"one follower alone", func(voters, others []string) ([]cluster.Link, []string) {
-		return setApart(voters[len(voters)-1:], voters, others)
-	}},
-	{"halves", func(voters, others []string) ([]cluster.Link, []string) {
-		return setApart(voters[majority(len(voters))-(1-len(voters)%2):], voters, others)
-	}},
-	{"bridge", bridge},
-	{"majorities ring", ring},
-	{"nothing reaches the leader", func(voters, others []string) ([]cluster.Link, []string) {
-		return cluster.Between(slices.Concat(voters, others), voters[:1]), voters[:1]
-	}},
-	{"nothing leaves the leader", func(voters, others []string) ([]cluster.Link, []string) {
-		return cluster.Between(voters[:1], slices.Concat(voters, others)), voters[:1]
-	}},
-}
+// shapes are the partitions that are more than some nodes apart from the rest.
+var shapes = map[string]shape{"halves": halves, "bridge": bridge, "ring": ring}
 
-func setApart(side, voters, others []string) ([]cluster.Link, []string) {
+// halves sets apart the half that does not have the leader.
+func halves(voters, others []string) ([]cluster.Link, []string) {
+	side := voters[(len(voters)+1)/2:]
 	return across(side, without(slices.Concat(voters, others), side...)), side
 }
 

@@ -51,16 +51,26 @@ func (s *Scene) miss(what string, since int64) {
 // AwaitWrite waits for one of these nodes to lead and acknowledge a write, and
 // returns it, or "". Without a status call any node that acknowledges will do.
 func (s *Scene) AwaitWrite(nodes []string, limit time.Duration) (leader string) {
+	return s.awaitLeader(nodes, s.Watcher.Blind(), limit, s.Clients.Write)
+}
+
+// awaitAnswer waits for an answer from the leader among some nodes, or from the only one.
+func (s *Scene) awaitAnswer(nodes []string, limit time.Duration, ask func(context.Context, string) bool) string {
+	return s.awaitLeader(nodes, s.Watcher.Blind() || len(nodes) == 1, limit, ask)
+}
+
+// awaitLeader asks the leader among some nodes until it answers. With guess, it asks each in turn.
+func (s *Scene) awaitLeader(nodes []string, guess bool, limit time.Duration, ask func(context.Context, string) bool) (leader string) {
 	s.Await(limit, func(ctx context.Context) bool {
 		candidate, _ := s.Watcher.Leader(nodes)
-		if s.Watcher.Blind() && len(nodes) > 0 {
+		if guess && len(nodes) > 0 {
 			candidate = nodes[s.guesses%len(nodes)]
 			s.guesses++
 		}
 		// A node may sit on a request that it forwarded to a leader that is gone.
 		ctx, cancel := context.WithTimeout(ctx, max(s.Elections(2), limit/4))
 		defer cancel()
-		if candidate != "" && s.Clients.Write(ctx, candidate) {
+		if candidate != "" && ask(ctx, candidate) {
 			leader = candidate
 		}
 		return leader != ""
@@ -94,9 +104,11 @@ func (s *Scene) AwaitProgressWithout(nodes []string) {
 }
 
 // AwaitTraffic reports whether the clients did some operations within an election.
-func (s *Scene) AwaitTraffic(ops int) bool {
+func (s *Scene) AwaitTraffic(ops int) bool { return s.awaitOps(ops, s.Elections(1)) }
+
+func (s *Scene) awaitOps(ops int, limit time.Duration) bool {
 	goal := s.Clients.Succeeded() + ops
-	return s.Await(s.Elections(1), func(context.Context) bool { return s.Clients.Succeeded() >= goal })
+	return s.Await(limit, func(context.Context) bool { return s.Clients.Succeeded() >= goal })
 }
 
 // awaitServing waits until each of these nodes is back and has answered a read,
@@ -133,13 +145,4 @@ func (s *Scene) AwaitWhole() bool {
 	}
 	s.out = slices.Concat(silent, s.awaitServing(among(s.out, s.voters), s.Elections(1)))
 	return s.ctx.Err() == nil
-}
-
-// watchForRival gives a side that must not have a leader the time to elect
-// one, and reads from it if it does.
-func (s *Scene) watchForRival(side []string) {
-	s.Await(s.Elections(2), func(ctx context.Context) bool {
-		rival, _ := s.Watcher.Leader(side)
-		return rival != "" && s.Clients.Read(ctx, rival)
-	})
 }

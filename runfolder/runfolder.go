@@ -19,6 +19,7 @@ const (
 	RunFile     = "run.json"
 	HistoryFile = "history.jsonl"
 	ResultFile  = "result.json"
+	PlanFile    = "plan.yaml"
 	ReportFile  = "report.html"
 	NodesDir    = "nodes"
 )

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -23,6 +24,8 @@ import (
 
 // errorPause keeps a client of a dead node from filling the history with failures.
 const errorPause = 10 * time.Millisecond
+
+var errIdle = errors.New("the plan has no work for this client")
 
 // burstPadding makes a few writes as heavy on a log as hundreds.
 var burstPadding = strings.Repeat("x", 4<<10)
@@ -77,6 +80,12 @@ func (d *driver) step(ctx context.Context, until time.Time, id int, rand *rand.R
 	reads, nodes := reader || rand.Float64() >= 0.75, traffic.Writers
 	if reads {
 		nodes = traffic.Readers
+	}
+	if len(nodes) == 0 {
+		if len(traffic.Readers)+len(traffic.Writers) == 0 || reader {
+			return errIdle
+		}
+		return nil
 	}
 	c := call{home: nodes[id%len(nodes)], rand: rand, until: until, write: !reads, patient: reader, counts: true}
 	if reads {

@@ -28,6 +28,8 @@ type Parts struct {
 	Workloads []workload.Workload
 	Plans     []nemesis.Plan
 	Runtimes  []cluster.Runtime
+	// Scenarios join those of the default plan, and a plan's file can name them.
+	Scenarios []nemesis.Scenario
 }
 
 // BuiltIn returns the parts that come with the toolkit.
@@ -44,6 +46,7 @@ func (p Parts) With(more Parts) Parts {
 		Workloads: slices.Concat(more.Workloads, except(p.Workloads, more.Workloads, workloadName)),
 		Plans:     slices.Concat(more.Plans, except(p.Plans, more.Plans, nemesis.Plan.Name)),
 		Runtimes:  slices.Concat(more.Runtimes, except(p.Runtimes, more.Runtimes, cluster.Runtime.Name)),
+		Scenarios: slices.Concat(more.Scenarios, p.Scenarios),
 	}
 }
 
@@ -96,6 +99,7 @@ type Setup struct {
 	writes   []cluster.Func
 	plan     nemesis.Plan
 	faults   []nemesis.Fault
+	expected []string // the kinds of fault that must take effect for a pass
 	leftOut  []string // what the run cannot test, in sentences
 }
 
@@ -120,7 +124,11 @@ func (o Options) Resolve() (Setup, error) {
 		require(traits.Election > 0, "%s does not say how long an election takes", traits.Name),
 		require(sighted || !traits.FollowPrimary, "%s has FollowPrimary, which needs a Status method", traits.Name),
 		require(traits.Ports == cluster.Ports{} || traits.Hosts == cluster.OwnHost, "%s has fixed Ports, which need Hosts: OwnHost", traits.Name),
-		u.chooseParts(o.Parts), u.chooseFaults(o.Parts.Faults))
+		u.chooseParts(o.Parts), u.choosePlan(o.Parts))
+	if plan := u.Written(); plan != nil && o.Settings.Duration.Duration == 0 {
+		// The run sees each step at least twice.
+		u.Settings.Duration.Duration = max(s.Duration.Duration, (2 * plan.Sleeps(traits.Election)).Round(time.Second))
+	}
 	err = errors.Join(err, u.chooseReads())
 	if !sighted {
 		u.leftOut = append(u.leftOut, "The system has no status call, so faults were aimed at random nodes and roles are not shown.")
@@ -140,10 +148,9 @@ func require(ok bool, format string, args ...any) error {
 
 func (u *Setup) chooseParts(parts Parts) error {
 	s, traits := &u.Settings, u.Cluster.Traits
-	var errs [3]error
-	u.plan, errs[0] = choose("plan", &s.Plan, parts.Plans, nemesis.Plan.Name, func(nemesis.Plan) error { return nil })
-	errs[1] = u.chooseRuntime(parts.Runtimes, cluster.Runtime.Obstacle)
-	u.workload, errs[2] = choose("workload", &s.Workload, parts.Workloads, workloadName, func(w workload.Workload) (err error) {
+	var errs [2]error
+	errs[0] = u.chooseRuntime(parts.Runtimes, cluster.Runtime.Obstacle)
+	u.workload, errs[1] = choose("workload", &s.Workload, parts.Workloads, workloadName, func(w workload.Workload) (err error) {
 		for _, other := range parts.Workloads {
 			for _, option := range other.Kind().Options {
 				if s.Options[option.Name] != "" && !cluster.HasOption(w.Kind().Options, option.Name) {
@@ -192,11 +199,7 @@ func (u *Setup) chooseFaults(faults []nemesis.Fault) (err error) {
 		err = errors.Join(err, require(slices.Contains(known, name), "--faults %s: want none, or some of %s", name, strings.Join(known, ",")))
 	}
 	for _, fault := range faults {
-		var obstacle error
-		if demanding, ok := fault.(nemesis.Demanding); ok {
-			obstacle = demanding.Obstacle(u.Cluster)
-		}
-		switch kind := fault.Kind(); {
+		switch kind, obstacle := fault.Kind(), u.obstacle(fault); {
 		case obstacle != nil && slices.Contains(asked, kind.Name):
 			err = errors.Join(err, fmt.Errorf("--faults %s: %w", kind.Name, obstacle))
 		case obstacle != nil && !kind.OptIn:
@@ -208,4 +211,11 @@ func (u *Setup) chooseFaults(faults []nemesis.Fault) (err error) {
 	}
 	u.Settings.Faults = names(u.faults, faultName)
 	return err
+}
+
+func (u *Setup) obstacle(fault nemesis.Fault) error {
+	if demanding, ok := fault.(nemesis.Demanding); ok {
+		return demanding.Obstacle(u.Cluster)
+	}
+	return nil
 }

@@ -85,7 +85,7 @@ func (t *trial) exercise() {
 	}
 	_, sighted := c.System.(cluster.StatusReporter)
 	log := evidence.NewLog(evidence.Config{
-		Election: c.Traits.Election, Kinds: t.Settings.Faults, Blind: !sighted, FollowPrimary: c.Traits.FollowPrimary,
+		Election: c.Traits.Election, Kinds: t.expected, Blind: !sighted, FollowPrimary: c.Traits.FollowPrimary,
 		Now: t.recorder.Now, LogTail: c.LogTail,
 	})
 	watcher := nemesis.NewWatcher(c, log)
@@ -123,9 +123,11 @@ func (t *trial) startCluster() (_ *cluster.Cluster, err error) {
 
 // attack runs the load and the plan for the run's duration, and then the final reads.
 func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watcher) {
+	played, closePlan := t.recordSteps()
+	defer closePlan()
 	attacker := nemesis.New(nemesis.Config{
-		Cluster: c, Watcher: watcher, Clients: driver, Log: driver.log,
-		Plan: t.plan, Faults: t.faults, Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
+		Cluster: c, Watcher: watcher, Clients: driver, Log: driver.log, Played: played,
+		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios, Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
 		Record: func(record history.Record) { t.fail(t.events.Add(t.recorder.Append(record))) },
 	})
 	loaded := evidence.Span{From: t.recorder.Now()}

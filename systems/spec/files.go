@@ -2,12 +2,12 @@ package spec
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
+
+	"faultline/internal/yamlfile"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -57,7 +57,7 @@ func (p *parser) templateFile(n *yaml.Node) []template {
 	if !ok {
 		return nil
 	}
-	data, err := readUpTo(fromDir(name, p.dir), maxTemplateBytes)
+	data, err := yamlfile.ReadUpTo(fromDir(name, p.dir), maxTemplateBytes)
 	if err != nil {
 		p.note(n, "%v", err)
 		return nil
@@ -83,19 +83,6 @@ func fromDir(path, dir string) string {
 		return path
 	}
 	return filepath.Join(dir, path)
-}
-
-func readUpTo(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("%s: it may have at most %d KiB", path, limit>>10)
-	}
-	return data, err
 }
 
 func (sc scope) renderFiles() (map[string]string, error) {

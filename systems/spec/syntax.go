@@ -8,33 +8,31 @@ import (
 	"regexp"
 	"sort"
 
+	"faultline/internal/yamlfile"
+
 	"go.yaml.in/yaml/v3"
 )
 
 const maxSpecBytes = 64 << 10
 
 func readYAML(path string) (*yaml.Node, error) {
-	data, err := readUpTo(path, maxSpecBytes)
+	data, err := yamlfile.ReadUpTo(path, maxSpecBytes)
 	if err != nil {
 		return nil, err
 	}
-	var doc, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	switch err := decoder.Decode(&doc); {
+	root, err := yamlfile.Root(data)
+	switch {
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: the spec is empty; it needs a command and a client", path)
+	case errors.Is(err, yamlfile.ErrSeveral):
+		return nil, fmt.Errorf("%s: a spec is one YAML document, but more follows it", path)
 	case err != nil:
 		return nil, explainSyntax(path, data, err)
-	case !errors.Is(decoder.Decode(&second), io.EOF):
-		return nil, fmt.Errorf("%s: a spec is one YAML document, but more follows it", path)
 	}
-	return doc.Content[0], nil
+	return root, nil
 }
 
-var (
-	placeholderText = regexp.MustCompile(`\{` + placeholderName + `(?::json|:xml)?\}`)
-	yamlError       = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-)
+var placeholderText = regexp.MustCompile(`\{` + placeholderName + `(?::json|:xml)?\}`)
 
 // explainSyntax blames a placeholder only if the document gets further without
 // it. It takes them out from the top, and the last one that was needed is the culprit.
@@ -56,8 +54,5 @@ func explainSyntax(path string, data []byte, cause error) error {
 		return fmt.Errorf("%s:%d: the text with %s needs quotes, as a placeholder does inside [...] or {...} and at the start of a value",
 			path, 1+bytes.Count(data[:at[0]], []byte("\n")), data[at[0]:at[1]])
 	}
-	if match := yamlError.FindStringSubmatch(cause.Error()); match != nil && match[1] != "" {
-		path += ":" + match[1]
-	}
-	return fmt.Errorf("%s: %s", path, yamlError.ReplaceAllString(cause.Error(), ""))
+	return yamlfile.Locate(path, cause)
 }

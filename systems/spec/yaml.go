@@ -2,13 +2,13 @@ package spec
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"faultline/internal/yamlfile"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,33 +17,14 @@ import (
 // that the user sees all of them at once.
 type reader struct {
 	path     string
-	mistakes []mistake
-}
-
-type mistake struct {
-	line int
-	text string
+	mistakes yamlfile.Mistakes
 }
 
 func (r *reader) note(at *yaml.Node, format string, args ...any) {
-	r.mistakes = append(r.mistakes, mistake{at.Line, fmt.Sprintf(format, args...)})
+	r.mistakes.Note(at.Line, format, args...)
 }
 
-// err returns the mistakes in the order of the file.
-func (r *reader) err() error {
-	slices.SortStableFunc(r.mistakes, func(a, b mistake) int { return cmp.Compare(a.line, b.line) })
-	var lines []string
-	for _, m := range r.mistakes {
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", r.path, m.line, m.text))
-	}
-	switch lines = slices.Compact(lines); len(lines) {
-	case 0:
-		return nil
-	case 1:
-		return errors.New(lines[0])
-	}
-	return fmt.Errorf("the spec has %d mistakes:\n%s", len(lines), strings.Join(lines, "\n"))
-}
+func (r *reader) err() error { return r.mistakes.Err(r.path, "spec") }
 
 // resolve follows an alias.
 func resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }

@@ -1,0 +1,108 @@
+package nemesis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"faultline/cluster"
+)
+
+// Action does what operators do to a live cluster: one of the system's
+// Traits.Actions. Each is a record in the history, and counts as a fault if it succeeded.
+type Action struct{}
+
+// Kind implements Fault.
+func (Action) Kind() Kind {
+	return Kind{Name: "action", Scenarios: []Scenario{builtIn("act"), builtIn("act"), builtIn("act-under-fire")}}
+}
+
+// Obstacle implements Demanding.
+func (Action) Obstacle(c cluster.Config) error {
+	if len(c.Traits.Actions) == 0 {
+		return errors.New("the system offers no actions")
+	}
+	return nil
+}
+
+// Strike asks each node for a drawn action. An action is over when it returns, so there is nothing to heal.
+func (Action) Strike(s *Scene, nodes []string) (heal func()) {
+	for _, node := range nodes {
+		s.Do(Step{Do: "action", Arg: "any", With: map[string]string{"at": node}})
+	}
+	return func() {}
+}
+
+func actionNames(traits cluster.Traits) (names []string) {
+	for _, action := range traits.Actions {
+		names = append(names, strings.ToLower(action.Name))
+	}
+	return names
+}
+
+// spellOutAny turns "any" into a choice of all actions, so that the played step names the one that was drawn.
+func spellOutAny(text string, traits cluster.Traits) string {
+	choices := strings.Split(text, "|")
+	for i, choice := range choices {
+		if strings.EqualFold(strings.TrimSpace(choice), "any") {
+			choices[i] = strings.Join(actionNames(traits), "|")
+		}
+	}
+	return strings.Join(choices, "|")
+}
+
+func (Action) verb() verb {
+	name := valueType{vet: func(v *vetter, text string) error {
+		return wantOneOf(strings.ToLower(text), append(actionNames(v.Traits), "any"))
+	}}
+	return verb{
+		params: map[string]param{"": {valueType: name, required: true}, "at": {valueType: nodesType()}, "wait": {valueType: boolType, otherwise: "true"}},
+		strike: playAction,
+		say: func(w wording) string {
+			return "Ask for the action " + w.text("") + when(w.has("at"), " at "+w.nodes("at")) + when(!w.is("wait"), ", and do not wait for its end")
+		},
+	}
+}
+
+func playAction(s *Scene, a args) (heal func()) {
+	action := s.Cluster.Traits.Actions[slices.Index(actionNames(s.Cluster.Traits), a.text(""))]
+	at := s.nodes(a.text("at"))
+	if !a.has("at") {
+		// A node that is cut off could not carry it out.
+		reachable := among(s.cast.mixed, s.nodes("rest"))
+		at = first(1, among(s.nodes(when(action.AtLeader, "leader")), reachable), reachable, s.nodes("leader"))
+	}
+	s.latest().nodes = at
+	voters := s.Cluster.Lookup(s.voters)
+	for _, node := range at {
+		s.acting.Add(1)
+		act := func(ctx context.Context) { defer s.acting.Add(-1); s.act(ctx, action, node, voters) }
+		if !a.is("wait") {
+			s.aside(s.patience(10), act)
+			continue
+		}
+		ctx, cancel := context.WithTimeout(s.ctx, s.patience(10))
+		act(ctx)
+		cancel()
+	}
+	return nil
+}
+
+func (s *Scene) act(ctx context.Context, action cluster.Action, node string, voters []cluster.Node) {
+	kind := Action{}.Kind()
+	end := s.begin(kind, []string{node}, fmt.Sprintf("%s at %s", action.Name, s.Describe([]string{node})))
+	var outcome string
+	err := rescued(func() (err error) { outcome, err = action.Do(ctx, s.Cluster.Node(node), voters); return err })
+	if errors.Is(err, cluster.ErrAdapter) {
+		s.Cluster.Fail(fmt.Errorf("the action %s: %w", action.Name, err))
+	}
+	if err != nil {
+		end("failed: " + err.Error())
+		return
+	}
+	s.Log.Fault(kind.Name)() // it is over once it is done
+	end(cmp.Or(outcome, "done"))
+}

@@ -1,0 +1,24 @@
+# Breaks the links of one shape, in one of the ways that a network can.
+steps:
+  - scenario: vary-load
+  - one-of:
+      - - one-of:
+            - {partition: &sides A | A | leader-minority | bridge | ring, gate: cut | hold}
+            - {partition: *sides, gate: cut | hold}
+            - {partition: *sides, delay: 0.1..0.99 elections}
+            - {partition: *sides, loss: 5% | 20% | 50% | 100%}
+        - {await: write, at: all but A, within: 3 elections}
+      - - one-of:
+            - {partition: A, links: in | out, gate: cut | hold}
+            - {partition: A, links: in | out, gate: cut | hold}
+            - {partition: A, links: in | out, delay: 0.1..0.99 elections}
+            - {partition: A, links: in | out, loss: 5% | 20% | 50% | 100%}
+        - {await: write, at: all but A, within: 3 elections}
+      - one-of:
+          - {partition: B | halves, gate: cut | hold}
+          - {partition: B | halves, gate: cut | hold}
+          - {partition: B | halves, delay: 0.1..0.99 elections}
+          - {partition: B | halves, loss: 5% | 20% | 50% | 100%}
+  - {await: traffic, ops: 300}
+  - probe
+  - {heal: partition, gap: 0..0.05 elections, last: leader | A | B}

@@ -1,0 +1,21 @@
+# Keeps a follower away until it needs a snapshot, and strikes during the transfer.
+steps:
+  - load: all but B
+  - one-of:
+      - {partition: B, as: away}
+      - {kill: B, as: away}
+  - burst: A
+  - {await: traffic, ops: 500..20000, within: 1..4 elections}
+  - {action: any, chance: 50%}
+  # A slow link stretches the transfer.
+  - {partition: B, links: in, delay: 0.01 elections, drip: 2000..200000, as: slow, chance: 60%}
+  - heal: away
+  - {load: all, reads: B | all}
+  - {await: log, match: "(?i)snapshot|catch.?up|sync", at: B, within: 1 election}
+  - sleep: 0.002..0.2 elections
+  - one-of:
+      - {kill: A | B, for: 0..0.5 elections}
+      - {power: B, for: 0s}
+      - {partition: A | B, for: 0.2..1.5 elections}
+      - {pause: B, for: 0.2..1.5 elections}
+      - sleep: 0.5 elections
