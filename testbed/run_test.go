@@ -106,7 +106,7 @@ func TestCorrectClusterIsValid(t *testing.T) {
 				}
 			}
 			files, _ := filepath.Glob(filepath.Join(report.Dir, "*"))
-			if got := strings.ReplaceAll(strings.Join(files, " "), report.Dir+"/", ""); got != "history.jsonl nodes report.html result.json run.json" {
+			if got := strings.ReplaceAll(strings.Join(files, " "), report.Dir+"/", ""); got != "history.jsonl nodes plan.yaml report.html result.json run.json" {
 				t.Errorf("the run folder holds %s", got)
 			}
 		})
