@@ -14,6 +14,7 @@ import (
 	"faultline/reports"
 	"faultline/runfolder"
 	"faultline/systems/etcd"
+	"faultline/systems/nats"
 	"faultline/systems/raftkv"
 	"faultline/systems/spec"
 	"faultline/testbed"
@@ -21,7 +22,7 @@ import (
 
 // builtInSystems are the choices for --system that every loadgen has.
 func builtInSystems() map[string]cluster.System {
-	return map[string]cluster.System{"raftkv": raftkv.System{}, "etcd": etcd.New(etcd.Options{})}
+	return map[string]cluster.System{"raftkv": raftkv.System{}, "etcd": etcd.New(etcd.Options{}), "nats": nats.New(nats.Options{})}
 }
 
 // catalogue is all that a program's flags can name.
