@@ -2,12 +2,12 @@ PREFIX       ?= $(HOME)/.local
 VERSION      ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
 ETCD_VERSION ?= 3.7.5
 NATS_VERSION ?= 2.15.3
-# Flags for the program behind `make run`, `make bench` or `make test`.
+# Flags for the program behind `make run`, `make bench`, `make bugs` or `make test`.
 ARGS         ?=
 
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X faultline/internal/cli.version=$(VERSION)"
 
-.PHONY: build run test race lint bench etcd nats install dist clean
+.PHONY: build run test race lint bench bugs etcd nats install dist clean
 
 build:
 	@$(BUILD) -o bin/ ./cmd/...
@@ -32,6 +32,9 @@ lint:
 
 bench:
 	go run ./bench $(ARGS)
+
+bugs: build
+	@go run ./bugs $(ARGS)
 
 etcd:
 	tools/build-etcd $(ETCD_VERSION)

@@ -1,0 +1,60 @@
+package main
+
+import "time"
+
+// row is one real bug. Its flags may name the workload, the kinds of fault, the
+// number of nodes and the system's options, but never a plan.
+type row struct {
+	number int
+	bug    string // the project, and the number in its tracker
+	flags  string // for `loadgen run`
+	// anomaly is a regular expression for "KIND: PARAGRAPH". No other violation counts.
+	anomaly string
+	limit   time.Duration // of one try
+	// quick rows are caught within seconds, and CI runs them.
+	quick bool
+
+	affected, control release
+}
+
+// release is a server to test. In each field, $TOOLS is the folder for builds.
+type release struct {
+	name  string
+	flags string // for `loadgen run`
+	// build is a command that is run in the project's folder, unless the file that it makes is there.
+	build, makes string
+}
+
+func etcd(version string) release {
+	bin := "$TOOLS/etcd-" + version
+	return release{name: version, flags: "--system etcd --bin " + bin, build: "tools/build-etcd " + version + " $TOOLS", makes: bin}
+}
+
+// Old controls have other rows' bugs too, so a row leaves out the faults that would bring those in.
+var rows = []row{
+	{
+		number: 1, bug: "etcd 20418", affected: etcd("3.6.8"), control: etcd("3.7.5"),
+		flags: "--faults partition,pause", anomaly: `^stale-read:`, limit: 3 * time.Minute,
+	},
+	{
+		number: 2, bug: "etcd 14370", affected: etcd("3.5.4"), control: etcd("3.5.5"),
+		flags: "--nodes 1 --faults power,disk", anomaly: `^lost-write:`, limit: 3 * time.Minute,
+	},
+	{
+		number: 3, bug: "etcd 18667", affected: etcd("3.6.18"), control: etcd("3.7.5"), quick: true,
+		flags: "--workload txn --faults action", anomaly: `^aborted-read:.*compacted`, limit: 3 * time.Minute,
+	},
+	{
+		number: 4, bug: "etcd 18089", affected: etcd("3.5.15"), control: etcd("3.5.16"),
+		flags: "--workload watch --faults action", anomaly: `^missed-event:.*skipped a delete`, limit: 3 * time.Minute,
+	},
+	{
+		number: 9, bug: "etcd 15271", affected: etcd("3.5.7"), control: etcd("3.5.8"),
+		flags: "--workload watch --faults partition", anomaly: `^event-out-of-order:.*It got .* (twice|after )`, limit: 10 * time.Minute,
+	},
+	{
+		// A member that lacks a write gives every later one another revision than its peers do.
+		number: 10, bug: "etcd 13766", affected: etcd("3.5.2"), control: etcd("3.5.5"),
+		flags: "--workload watch --faults kill", anomaly: `^(conflicting-events:|event-out-of-order:.*had completed with revision)`, limit: 10 * time.Minute,
+	},
+}
