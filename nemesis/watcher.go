@@ -10,7 +10,6 @@ import (
 
 	"faultline/cluster"
 	"faultline/evidence"
-	"faultline/internal/wait"
 )
 
 // statusTimeout bounds one status call. A node that takes longer counts as silent.
@@ -30,13 +29,23 @@ type Watcher struct {
 	// primaries is where each node sent clients by its latest answer, however long ago.
 	primaries map[string]string
 	log       *evidence.Log
+	listener  func(Sample)
+	hurry     chan struct{} // closed to cut short the pollers' pauses
+}
+
+// Sample is what one status call found out. It held at some moment of the call.
+type Sample struct {
+	Node   string
+	Call   evidence.Span
+	Down   bool // the node was not running, so it has no status
+	Status cluster.Status
 }
 
 // NewWatcher returns a watcher that knows nothing until it is Run.
 func NewWatcher(c *cluster.Cluster, log *evidence.Log) *Watcher {
 	reporter, _ := c.System.(cluster.StatusReporter)
 	return &Watcher{
-		cluster: c, reporter: reporter, log: log,
+		cluster: c, reporter: reporter, log: log, listener: func(Sample) {}, hurry: make(chan struct{}),
 		statuses: map[string]cluster.Status{}, claims: map[string]uint64{}, primaries: map[string]string{},
 	}
 }
@@ -50,12 +59,47 @@ func (w *Watcher) Run(ctx context.Context, every time.Duration) {
 	for _, name := range w.cluster.Names() {
 		pollers.Go(func() {
 			for !w.Blind() && ctx.Err() == nil {
+				w.mu.Lock()
+				hurry := w.hurry
+				w.mu.Unlock()
 				_, _ = w.Ask(ctx, name)
-				wait.For(ctx, every)
+				select {
+				case <-time.After(every):
+				case <-hurry:
+				case <-ctx.Done():
+				}
 			}
 		})
 	}
 	pollers.Wait()
+}
+
+// Listen has each later sample passed to listener, one at a time. A call that
+// fails gives none. The listener must not call the watcher.
+func (w *Watcher) Listen(listener func(Sample)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.listener = listener
+}
+
+// Hurry has Run ask every node again now, and does not wait for the answers.
+func (w *Watcher) Hurry() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	close(w.hurry)
+	w.hurry = make(chan struct{})
+}
+
+// AskAll asks every node at once, and waits until each has answered or timed out.
+func (w *Watcher) AskAll(ctx context.Context) {
+	if w.Blind() {
+		return
+	}
+	var calls sync.WaitGroup
+	for _, name := range w.cluster.Names() {
+		calls.Go(func() { _, _ = w.Ask(ctx, name) })
+	}
+	calls.Wait()
 }
 
 // FindLeader asks each of these nodes now. It fails unless all answer and one leads.
@@ -73,7 +117,9 @@ func (w *Watcher) FindLeader(ctx context.Context, nodes []string) (leader string
 
 // Ask gets a node's status now.
 func (w *Watcher) Ask(ctx context.Context, name string) (cluster.Status, error) {
+	began := w.log.Now()
 	status, err := w.status(ctx, name)
+	down := err != nil && !w.cluster.Running(name)
 	if errors.Is(err, cluster.ErrAdapter) {
 		w.cluster.Fail(err)
 	}
@@ -81,6 +127,9 @@ func (w *Watcher) Ask(ctx context.Context, name string) (cluster.Status, error) 
 	status.Voters, status.Learners = among(w.cluster.Names(), status.Voters), among(w.cluster.Names(), status.Learners)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err == nil || down {
+		w.listener(Sample{Node: name, Call: evidence.Span{From: began, To: w.log.Now()}, Down: down, Status: status})
+	}
 	if err != nil {
 		delete(w.statuses, name)
 		return status, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"faultline/check"
@@ -90,10 +91,22 @@ func (a axis) place(e event) float64 {
 	if found {
 		return a[i].x
 	}
-	from, to := a[i-1], a[i]
-	share := float64(e.time-from.time) / float64(max(to.time-from.time, 1))
+	return between(a[i-1], a[i], e.time)
+}
+
+// placeTime is place for a moment that is no record.
+func (a axis) placeTime(t int64) float64 {
+	i := sort.Search(len(a), func(i int) bool { return a[i].time > t })
+	i = min(max(i, 1), len(a)-1)
+	return between(a[i-1], a[i], t)
+}
+
+func between(from, to knot, t int64) float64 {
+	share := float64(t-from.time) / float64(max(to.time-from.time, 1))
 	return from.x + (to.x-from.x)*min(max(share, 0), 1)
 }
+
+func (a axis) window() window { return window{From: a[0].time, To: a[len(a)-1].time} }
 
 // A span is a stretch of an axis.
 type span struct{ From, To float64 }

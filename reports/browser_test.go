@@ -176,7 +176,7 @@ func testMarkup(t *testing.T, browser *rod.Browser) {
 	for _, selector := range []string{".top", ".caveats", ".repeat", "#faults", "#settings"} {
 		wantText(t, p.text(selector), Printable(hostile))
 	}
-	wantText(t, p.MustElement("pre").MustProperty("textContent").Str(), Printable(hostile))
+	wantText(t, p.MustElement(".log").MustProperty("textContent").Str(), Printable(hostile))
 	wantText(t, p.hover(".culprit"), "error: "+Printable(hostile), "<img src=x")
 	wantText(t, p.hover(".overview .canvas .node"), Printable(hostile))
 	p.until(inert)

@@ -2,37 +2,53 @@ package reports
 
 import (
 	"io"
-	"math"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"faultline/check"
-	"faultline/internal/nodelog"
 	"faultline/runfolder"
 )
 
 const (
-	linesBefore, linesAfter = 25, 10
-	logBytes                = 32 << 10 // read on either side
-	logWidth                = 500
+	linesBefore, linesDuring, linesAfter = 25, 60, 10
+
+	logBytes = 32 << 10 // read on either side
+	logWidth = 2000
+	// A silence of this length is pointed out, so that an old line is not taken for news.
+	longSilence = int64(time.Second)
 )
 
 // A nodeLog is an excerpt of one node's output.
 type nodeLog struct {
-	Node          string
-	Before, After string
-	Divider       string // what lies between the two
-	Served        bool   // the node answered the culprit
+	Node   string
+	Link   string // to the whole log
+	Served bool   // the node answered the culprit
+	Lines  []logLine
 }
 
-// logs returns each node's lines around an anomaly, or with none its last lines.
-func (r *Report) logs(a check.Anomaly) []nodeLog {
+// A logLine is a line of a log, or a remark between two.
+type logLine struct {
+	Time  string // "" if it is not known
+	Text  string
+	Class string // "" for the log's own
+
+	at int64
+}
+
+// logs returns each node's lines around an anomaly, or with none its last lines, for a page in outDir.
+func (r *Report) logs(a check.Anomaly, outDir string) []nodeLog {
 	if r.Dir == "" {
 		return nil
 	}
 	op, found := culprit(a)
+	var during *window
+	if found {
+		during = new(r.opWindow(op))
+	}
 	files, _ := os.ReadDir(filepath.Join(r.Dir, runfolder.NodesDir)) // a pruned run has none
 	var logs []nodeLog
 	for _, file := range files {
@@ -40,61 +56,104 @@ func (r *Report) logs(a check.Anomaly) []nodeLog {
 		if !isLog || !file.Type().IsRegular() || len(logs) == overviewNodes {
 			continue
 		}
-		l := nodeLog{Node: node, Served: found && op.Node == node}
-		offset := int64(math.MaxInt64)
-		i := slices.IndexFunc(r.Run.LogMarks, func(m runfolder.LogMark) bool { return m.Node == node && m.Time >= op.End })
-		if found && i >= 0 {
-			offset = r.Run.LogMarks[i].Size
-			l.Divider = "The lines above were written by " + r.moment(r.Run.LogMarks[i].Time, 3) + ". The culprit ended at " + r.moment(op.End, 3) + "."
+		lines, err := r.excerpt(node, during)
+		if err != nil {
+			lines = []logLine{{Text: err.Error(), Class: "remark"}}
 		}
-		if err := l.read(runfolder.LogPath(r.Dir, node), offset); err != nil {
-			l.Before = Printable(err.Error())
-		}
-		if l.Before+l.After != "" {
-			logs = append(logs, l)
+		if len(lines) > 0 {
+			logs = append(logs, nodeLog{node, linkTo(outDir, runfolder.LogPath(r.Dir, node)), found && op.Node == node, lines})
 		}
 	}
 	return logs
 }
 
-// read takes the lines on either side of an offset into all that the node wrote.
-func (l *nodeLog) read(path string, offset int64) error {
-	f, err := os.Open(path)
+// linkTo returns the relative URL of a file, for a page in dir.
+func linkTo(dir, path string) string {
+	dir, _ = filepath.Abs(dir) // Rel fails if these do
+	path, _ = filepath.Abs(path)
+	relative, err := filepath.Rel(dir, path)
 	if err != nil {
-		return err
+		return ""
+	}
+	return (&url.URL{Path: filepath.ToSlash(relative)}).String()
+}
+
+// excerpt returns a node's lines around the culprit's window, or its last lines
+// if there is none, or if nothing places the log in time.
+func (r *Report) excerpt(node string, during *window) ([]logLine, error) {
+	f, err := os.Open(runfolder.LogPath(r.Dir, node))
+	if err != nil {
+		return nil, err
 	}
 	defer f.Close()
 	size, err := f.Seek(0, io.SeekEnd)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	offset, kept := nodelog.Locate(f, offset)
-	if !kept {
-		l.Divider = "The lines from the time of the culprit were dropped here, to cap the log."
+	clock := newLogClock(r.Run, node, f)
+	if during == nil || len(clock.marks) == 0 {
+		lines, err := r.readLines(f, size-logBytes, size, clock)
+		return r.withSilences(lastOf(lines, linesBefore)), err
 	}
-	offset = min(max(offset, 0), size)
-	start := max(offset-logBytes, 0)
-	data, err := io.ReadAll(io.NewSectionReader(f, start, offset-start+logBytes))
-	if err != nil {
-		return err
+	from, to := clock.bytesAround(*during)
+	lines, err := r.readLines(f, from-logBytes, to+logBytes, clock)
+	if len(lines) == 0 {
+		return nil, err
 	}
-	text, split := string(data), min(int(offset-start), len(data))
-	// A line that was being written at the offset counts as before it.
-	for split > 0 && split < len(text) && text[split-1] != '\n' {
-		split++
+	began, ended := linesUntil(lines, during.From), linesUntil(lines, during.To)
+	inside := lines[began:ended]
+	if more := len(inside) - linesDuring; more > 0 {
+		gap := logLine{Text: plural(more, "line") + " left out", Class: "remark"}
+		inside = slices.Concat(inside[:linesDuring/2], []logLine{gap}, lastOf(inside, linesDuring/2))
 	}
-	before, after := slices.Collect(strings.Lines(text[:split])), slices.Collect(strings.Lines(text[split:]))
-	if start > 0 && len(before) > 1 {
-		before = before[1:] // it may lack its beginning
-	}
-	l.Before, l.After = excerpt(before[max(len(before)-linesBefore, 0):]), excerpt(after[:min(len(after), linesAfter)])
-	return nil
+	mark := func(at int64, text string) []logLine { return []logLine{{r.moment(at, 3), text, "culprit-edge", at}} }
+	return r.withSilences(slices.Concat(lastOf(lines[:began], linesBefore), mark(during.From, "the culprit began"), inside,
+		mark(during.To, "the culprit ended"), lines[ended:min(len(lines), ended+linesAfter)])), nil
 }
 
-func excerpt(raw []string) string {
-	lines := printableLines(strings.Join(raw, ""))
-	for i, line := range lines {
-		lines[i] = clip(line, logWidth)
+// readLines returns the lines between two offsets, but not one that may lack its beginning.
+func (r *Report) readLines(log io.ReaderAt, from, to int64, clock *logClock) ([]logLine, error) {
+	from = max(from, 0)
+	data, err := io.ReadAll(io.NewSectionReader(log, from, to-from))
+	var lines []logLine
+	offset := from
+	for text := range strings.Lines(string(data)) {
+		at, known := clock.date(offset, text)
+		line := logLine{Text: clip(printableLines(text)[0], logWidth), at: at}
+		switch known {
+		case exactly:
+			line.Time = r.moment(at, 3)
+		case atLatest:
+			line.Time = "by " + r.moment(at, 3)
+		case atEarliest:
+			line.Time = "after " + r.moment(at, 3)
+		}
+		lines, offset = append(lines, line), offset+int64(len(text))
 	}
-	return strings.Join(lines, "\n")
+	if from > 0 && len(lines) > 1 {
+		lines = lines[1:]
+	}
+	return lines, err
+}
+
+func lastOf(lines []logLine, n int) []logLine { return lines[max(len(lines)-n, 0):] }
+
+// linesUntil counts the lines that were written before a time.
+func linesUntil(lines []logLine, at int64) int {
+	for i, line := range slices.Backward(lines) {
+		if line.at < at {
+			return i + 1 // a line without a stamp of its own may have been put later than this one
+		}
+	}
+	return 0
+}
+
+func (r *Report) withSilences(lines []logLine) (all []logLine) {
+	for i, line := range lines {
+		if i > 0 && lines[i-1].Time != "" && line.Time != "" && line.at-lines[i-1].at >= longSilence {
+			all = append(all, logLine{Text: duration(line.at-lines[i-1].at) + " later", Class: "remark"})
+		}
+		all = append(all, line)
+	}
+	return all
 }

@@ -56,14 +56,14 @@ type path struct{ Class, Data string }
 
 // hover is the data for the details under the pointer. Places are between 0 and 1.
 type hover struct {
-	Start   float64      `json:"start"`
-	Step    float64      `json:"step"`
-	Buckets []string     `json:"buckets"`
-	Leaders []leadership `json:"leaders"`
+	Start   float64    `json:"start"`
+	Step    float64    `json:"step"`
+	Buckets []string   `json:"buckets"`
+	Roles   []roleNote `json:"roles"`
 }
 
-type leadership struct {
-	Node string  `json:"node"`
+type roleNote struct {
+	Text string  `json:"text"`
 	From float64 `json:"from"`
 	To   float64 `json:"to"`
 }
@@ -97,8 +97,8 @@ func strip(class string, all window, windows []window, y, height int) path {
 	var b strings.Builder
 	for _, w := range evidence.Union(windows) {
 		s := place(all, w)
-		from, to := int(s.From*plotWidth), int(s.To*plotWidth)
-		fmt.Fprintf(&b, "M%d %dH%dv%dH%dz", from, y, max(to, from+1), height, from)
+		from, to := s.From*plotWidth, s.To*plotWidth
+		fmt.Fprintf(&b, "M%.2f %dH%.2fv%dH%.2fz", from, y, max(to, from+0.05), height, from)
 	}
 	return path{class, b.String()}
 }
@@ -117,9 +117,16 @@ func (r *Report) addLanes(o *overview, all window) {
 	for _, kind := range kinds {
 		o.Kinds = append(o.Kinds, plot{Name: kind, Class: "kind", Paths: []path{strip(r.faultClass(kind), all, byKind[kind], 20, 60)}})
 	}
-	roles := r.roleWindows(all)
-	for node := range roles {
-		nodes[node] = true
+	roles := map[string]map[runfolder.Role][]window{}
+	for _, s := range r.roleSpells(all) {
+		if roles[s.node] == nil {
+			roles[s.node], nodes[s.node] = map[runfolder.Role][]window{}, true
+		}
+		s.To = max(s.To, s.From+1) // a single answer shows too
+		roles[s.node][s.role] = append(roles[s.node][s.role], s.window)
+		if at := place(all, s.window); s.words() != "" {
+			o.Hover.Roles = append(o.Hover.Roles, roleNote{Printable(s.words()), at.From, at.To})
+		}
 	}
 	absent := r.absentWindows()
 	for node := range absent {
@@ -127,6 +134,8 @@ func (r *Report) addLanes(o *overview, all window) {
 	}
 	for _, node := range slices.Sorted(maps.Keys(nodes))[:min(len(nodes), overviewNodes)] {
 		p := plot{Name: node, Class: "node", Paths: []path{
+			strip("role-unknown", all, roles[node][runfolder.Unknown], 18, 14),
+			strip("may-lead", all, roles[node][mayLead], 10, 30),
 			strip("leader", all, roles[node][runfolder.Leader], 10, 30),
 			strip("follower", all, roles[node][runfolder.Follower], 23, 4),
 			strip("learner", all, roles[node][runfolder.Learner], 14, 22),
@@ -138,34 +147,7 @@ func (r *Report) addLanes(o *overview, all window) {
 			p.Paths = append(p.Paths, strip(r.faultClass(kind), all, byTarget[target{kind, node}], 46+i*height, height-1))
 		}
 		o.Nodes = append(o.Nodes, p)
-		for _, w := range roles[node][runfolder.Leader] {
-			o.Hover.Leaders = append(o.Hover.Leaders, leadership{Printable(node), place(all, w).From, place(all, w).To})
-		}
 	}
-}
-
-// roleWindows says when each node had each role.
-func (r *Report) roleWindows(all window) map[string]map[runfolder.Role][]window {
-	if r.Run == nil {
-		return nil
-	}
-	windows := map[string]map[runfolder.Role][]window{}
-	until := map[string]int64{}
-	for _, change := range slices.Backward(r.Run.Roles) {
-		w := window{From: max(change.Time, all.From), To: all.To}
-		if next, ok := until[change.Node]; ok {
-			w.To = min(w.To, next)
-		}
-		until[change.Node] = change.Time
-		if w.Length() <= 0 || change.Role == runfolder.Outside {
-			continue // a spare node that never joined gets no lane
-		}
-		if windows[change.Node] == nil {
-			windows[change.Node] = map[runfolder.Role][]window{}
-		}
-		windows[change.Node][change.Role] = append(windows[change.Node][change.Role], w)
-	}
-	return windows
 }
 
 // absentWindows says when each node stayed out.

@@ -57,10 +57,11 @@ type faultRow struct {
 	Began, Lasted, OK string
 	Length            int64
 	Culprit           bool // the first violation's culprit ran during it
+	Nearest           bool // of all, to that culprit
 	Span              span // in the whole run
 }
 
-func (r *Report) newPage() *page {
+func (r *Report) newPage(outDir string) *page {
 	p := &page{
 		Result: r.Result, Scope: r.scope(), Caveats: r.caveats(), Tested: tested(r.evidence()), Command: r.command(), IsRun: r.Run != nil,
 		Operations: r.operationsTable(), FaultKinds: r.faultsTable(), FaultCount: len(r.Faults),
@@ -77,7 +78,7 @@ func (r *Report) newPage() *page {
 		p.Overview, p.Faults = r.newOverview(p.Violations), r.faultRows(first)
 	}
 	if r.Run != nil {
-		p.Logs, p.Settings = r.logs(first), settings(r.Run)
+		p.Logs, p.Settings = r.logs(first, outDir), settings(r.Run)
 	}
 	return p
 }
@@ -138,6 +139,7 @@ func (r *Report) newViolation(f finding, n int) violation {
 func (r *Report) faultRows(first check.Anomaly) []faultRow {
 	op, found := culprit(first)
 	all := r.extent()
+	closest := faultsNear(r.Faults, first.Culprit, 1)
 	var rows []faultRow
 	for _, f := range faultsNear(r.Faults, first.Culprit, pageFaults) {
 		w := r.window(f)
@@ -145,7 +147,7 @@ func (r *Report) faultRows(first check.Anomaly) []faultRow {
 		row := faultRow{
 			Fault: f, Began: r.moment(w.From, 3), Lasted: r.length(w.Length()), OK: count(r.Activity.Succeeded(w.From, w.To)),
 			Culprit: found && int(f.Call) <= first.Culprit && (f.Return == history.Never || op.Call <= int(f.Return)),
-			Span:    place(all, w), Length: w.Length(),
+			Span:    place(all, w), Length: w.Length(), Nearest: found && f.Call == closest[0].Call,
 		}
 		if f.Return == history.Never {
 			row.Lasted = "never ended"

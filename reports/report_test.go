@@ -197,7 +197,7 @@ func TestOddClocksKeepTheRecordOrder(t *testing.T) {
 			r := FromHistory(check.Check(t.Context(), h, check.Options{}), h)
 			wantExplained(t, r)
 			end := 0.0
-			for _, row := range r.newPage().Violations[0].Timelines[0].Ops {
+			for _, row := range r.newPage("").Violations[0].Timelines[0].Ops {
 				b := row.Bars[0]
 				if b.From <= end || b.To-b.From < 0.02 || b.To > 1 {
 					t.Errorf("%s is drawn at %v, after %v", b.Label, b.span, end)
@@ -205,27 +205,6 @@ func TestOddClocksKeepTheRecordOrder(t *testing.T) {
 				end = b.To
 			}
 		})
-	}
-}
-
-func TestLogsAreCutAroundTheCulprit(t *testing.T) {
-	var log strings.Builder
-	var size int
-	for i := range 20_000 {
-		fmt.Fprintf(&log, "line %d\r\n", i)
-		if i == 9000 {
-			size = log.Len() - 4 // in the middle of a line
-		}
-	}
-	r := asRun(t, staleRead().report(t), log.String())
-	r.Run.LogMarks = []runfolder.LogMark{
-		{Time: 3400 * ms, Node: "n2", Size: 10}, {Time: 3550 * ms, Node: "n1", Size: 20},
-		{Time: 3550 * ms, Node: "n2", Size: int64(size)}, {Time: 3650 * ms, Node: "n2", Size: int64(log.Len())},
-	}
-	got := r.newPage().Logs[0]
-	if !got.Served || !strings.HasPrefix(got.Before, "line 8976\n") || !strings.HasSuffix(got.Before, "\nline 9000") ||
-		!strings.HasPrefix(got.After, "line 9001\n") || !strings.HasSuffix(got.After, "\nline 9010") {
-		t.Errorf("got %+v", got)
 	}
 }
 

@@ -22,6 +22,7 @@ type timeline struct {
 	Clock      clock
 	Gaps       []bar // the stretches between knots, labelled with their lengths
 	Faults     []lane
+	Leaders    []lane
 	Ops        []lane
 	Arrows     []arrow
 	Neighbours []lane
@@ -70,7 +71,7 @@ type arrow struct {
 
 func (r *Report) newTimeline(a check.Anomaly, ops []shown, room spacing) timeline {
 	ax := r.newAxis(ops, room)
-	t := timeline{Clock: r.clock(window{From: ax[0].time, To: ax[len(ax)-1].time}), Gaps: r.gaps(ax)}
+	t := timeline{Clock: r.clock(ax.window()), Gaps: r.gaps(ax), Leaders: r.leaderLanes(ax)}
 	for _, op := range ops {
 		t.Ops = append(t.Ops, lane{rowName(op), r.period(r.opWindow(op), settled(op)), []bar{r.opBar(ax, op)}})
 	}
@@ -160,7 +161,7 @@ func (r *Report) faultBar(ax axis, f history.Fault) bar {
 
 // faultClass picks a kind's colour, which is the same in every run of one loadgen.
 func (r *Report) faultClass(kind string) string {
-	const colours = 9 // in drawings.css
+	const colours = 12 // in drawings.css
 	if i := slices.Index(knownKinds(r.Run), kind); i >= 0 {
 		return fmt.Sprint("colour-", i%colours)
 	}

@@ -29,7 +29,7 @@ var assets embed.FS
 // shows: as a history, and in Porcupine's own visualization. It adds the files
 // that Find reads, but leaves those that a run wrote into its own folder.
 func Write(ctx context.Context, outDir string, r *Report) error {
-	p := r.newPage()
+	p := r.newPage(outDir)
 	for i := range p.Violations {
 		if err := p.Violations[i].attach(ctx, outDir, i+1, r.Result.Reads); err != nil {
 			return err

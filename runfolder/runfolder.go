@@ -93,6 +93,9 @@ const (
 	Follower Role = "follower"
 	Learner  Role = "learner"
 	Outside  Role = "outside" // not a member
+	Down     Role = "down"    // not running
+	// Unknown lies between two answers that differ, and covers a silence that may hide a change.
+	Unknown Role = "unknown"
 )
 
 // LogMark says how many bytes a node had logged by a time, those that the cap
@@ -101,6 +104,8 @@ type LogMark struct {
 	Time int64  `json:"time"`
 	Node string `json:"node"`
 	Size int64  `json:"size"`
+	// Since is a time at which the log had not grown past the mark before.
+	Since int64 `json:"since,omitempty"`
 }
 
 // Read returns the description of the run in dir.

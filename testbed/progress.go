@@ -7,6 +7,19 @@ import (
 	"faultline/internal/progress"
 )
 
+// Progress is a glance at a run in flight.
+type Progress struct {
+	// Checking says that the load is over, and that the check has taken a while.
+	// It is through Checked of the Keys that it has in hand.
+	Checking      bool
+	Checked, Keys int
+
+	Elapsed, Duration time.Duration
+	Rate              int      // successful operations in the last second
+	Leader            string   // "" if there is none, or the system does not say
+	Faults            []string // the kinds in effect
+}
+
 // tally is how far the judge is through the keys that it has in hand.
 type tally struct{ checked, keys atomic.Int64 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -138,6 +139,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 				}
 				expect(t, report, check.Invalid)
 				expectAgreement(t, report)
+				runtest.WantLeadersAsLogged(t, report, regexp.MustCompile(`time=(\S+) level=INFO msg="now (.*?)"`))
 			})
 		}
 	}

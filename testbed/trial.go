@@ -128,13 +128,16 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	attacker := nemesis.New(nemesis.Config{
 		Cluster: c, Watcher: watcher, Clients: driver, Log: driver.log, Played: played,
 		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios, Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
-		Record: func(record history.Record) { t.fail(t.events.Add(t.recorder.Append(record))) },
+		Record: func(record history.Record) {
+			t.fail(t.events.Add(t.recorder.Append(record)))
+			watcher.Hurry() // roles change around faults
+		},
 	})
 	loaded := evidence.Span{From: t.recorder.Now()}
+	stopObserving := t.observe(c, watcher)
 	stopWatching := wait.Background(t.ctx, driver.log.WatchStalls,
-		func(ctx context.Context) { watcher.Run(ctx, t.statusInterval()) },
-		func(ctx context.Context) { t.observe(ctx, newObserver(t.run, c, watcher), attacker) },
-		func(ctx context.Context) { t.judge.watch(ctx, t.violated) })
+		func(ctx context.Context) { t.glance(ctx, c, watcher, attacker) },
+		func(ctx context.Context) { t.judge.watch(ctx, func() { t.violated(ctx, watcher) }) })
 
 	attacking, stopAttacking := context.WithTimeout(t.ctx, t.Settings.Duration.Duration)
 	defer stopAttacking()
@@ -145,6 +148,7 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	unrecovered := t.finalReads(attacker, driver)
 	cutShort := t.ctx.Err() != nil
 	t.awaitJudge(stopWatching)
+	stopObserving()
 
 	var peers evidence.PeerTraffic
 	if hosts, ok := c.Hosts.(nemesis.Leaky); ok {
@@ -164,8 +168,12 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	}
 }
 
-func (t *trial) violated() {
+// violated ends the run, once every node has said what it is before the faults heal.
+func (t *trial) violated(ctx context.Context, watcher *nemesis.Watcher) {
 	if !t.Settings.KeepGoing {
+		ctx, cancel := context.WithTimeout(ctx, t.Cluster.Traits.Election/4)
+		defer cancel()
+		watcher.AskAll(ctx)
 		t.stop()
 	}
 }
@@ -193,26 +201,21 @@ func (t *trial) finalReads(attacker *nemesis.Nemesis, driver *driver) error {
 	return driver.readAll(t.ctx, voters, t.options.Patience)
 }
 
-// observe keeps the run's description and progress up to date, and stops the
-// run when the history can no longer be written.
-func (t *trial) observe(ctx context.Context, o *observer, attacker *nemesis.Nemesis) {
-	const tick, ticksPerGlance, glancesPerSecond = 20 * time.Millisecond, 10, 5
+// glance reports the run's progress, and stops the run when the history can no
+// longer be written.
+func (t *trial) glance(ctx context.Context, c *cluster.Cluster, watcher *nemesis.Watcher, attacker *nemesis.Nemesis) {
+	const perSecond = 5
 	began := time.Now()
 	counts := []int{0}
-	for i := 1; ctx.Err() == nil; i++ {
-		leader := o.noteRoles(t.recorder.Now())
-		if i%ticksPerGlance == 0 {
-			o.noteLogs(t.recorder.Now())
-			if err := t.recorder.Err(); err != nil {
-				t.fail(fmt.Errorf("recording the history: %w", err))
-			}
-			counts = append(counts[max(0, len(counts)-glancesPerSecond):], t.journal.succeeded())
-			t.report(Progress{
-				Elapsed: time.Since(began), Duration: t.Settings.Duration.Duration, Leader: leader, Faults: attacker.Active(),
-				Rate: (counts[len(counts)-1] - counts[0]) * glancesPerSecond / (len(counts) - 1),
-			})
+	for wait.For(ctx, time.Second/perSecond); ctx.Err() == nil; wait.For(ctx, time.Second/perSecond) {
+		if err := t.recorder.Err(); err != nil {
+			t.fail(fmt.Errorf("recording the history: %w", err))
 		}
-		wait.For(ctx, tick)
+		leader, _ := watcher.Leader(c.Names())
+		counts = append(counts[max(0, len(counts)-perSecond):], t.journal.succeeded())
+		t.report(Progress{
+			Elapsed: time.Since(began), Duration: t.Settings.Duration.Duration, Leader: leader, Faults: attacker.Active(),
+			Rate: (counts[len(counts)-1] - counts[0]) * perSecond / (len(counts) - 1),
+		})
 	}
-	o.noteLogs(t.recorder.Now())
 }

@@ -1,6 +1,7 @@
 "use strict";
 
 for (const button of document.querySelectorAll(".copy")) {
+  let reset;
   button.addEventListener("click", async () => {
     const code = button.previousElementSibling;
     getSelection().selectAllChildren(code);
@@ -10,6 +11,8 @@ for (const button of document.querySelectorAll(".copy")) {
     } catch {
       button.textContent = "Selected"; // a page served over plain HTTP has no clipboard
     }
+    clearTimeout(reset);
+    reset = setTimeout(() => (button.textContent = "Copy"), 1500);
   });
 }
 

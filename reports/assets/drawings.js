@@ -13,6 +13,7 @@ function showTip(text, x, y) {
 function showFocused() {
   const element = document.activeElement;
   tip.hidden = true;
+  if (element.matches(".overview .window:focus-visible")) showCursor();
   if (!element.matches("[data-tip]:focus-visible")) return;
   const box = element.getBoundingClientRect();
   showTip(element.dataset.tip, box.left, box.bottom - 8);
@@ -74,9 +75,23 @@ function fitLabels(canvas) {
     changes.push([text, "cramped", text.parentElement.offsetWidth < needed]);
   }
   for (const [element, name, on] of changes) element.classList.toggle(name, on);
-  for (const mark of canvas.querySelectorAll(".marks span")) {
-    const x = mark.offsetLeft;
-    mark.style.setProperty("--nudge", `${Math.min(Math.max(x, 11), canvas.offsetWidth - 11) - x}px`);
+}
+
+// spreadMarks moves the marks of violations apart, and into the canvas. A mark
+// for a further key is hidden while another would cover it.
+function spreadMarks(canvas) {
+  const size = 24;
+  const marks = [...canvas.querySelectorAll(".marks span")].map((mark) => ({ mark, x: mark.offsetLeft })).sort((a, b) => a.x - b.x);
+  const chief = marks.filter(({ mark }) => mark.matches(".first"));
+  const taken = [];
+  chief.forEach(({ mark, x }, i) => {
+    const last = canvas.offsetWidth - size * (chief.length - i - 0.5);
+    taken.push(Math.min(Math.max(x, (taken.at(-1) ?? -size / 2) + size), last));
+    mark.style.setProperty("--nudge", `${taken.at(-1) - x}px`);
+  });
+  for (const { mark, x } of marks.filter(({ mark }) => !mark.matches(".first"))) {
+    const covered = taken.some((other) => Math.abs(other - x) < size * 0.75);
+    if (!mark.classList.toggle("covered", covered)) taken.push(x);
   }
 }
 
@@ -92,11 +107,26 @@ function zoom(view, factor, x) {
   view.scrollLeft = place * canvas.offsetWidth - x;
 }
 
-// zoomStep is for buttons and keys: they close in on the violation if it is in sight.
+// placeOf returns where on its canvas the middle of an element is, between 0 and 1.
+const placeOf = (element) => Number(element.dataset.place ?? (parseFloat(element.style.left) + parseFloat(element.style.width) / 2) / 100);
+
+// inSight reports whether a place is in a window, or on its edge.
+function inSight(view, place) {
+  const x = place * view.firstElementChild.offsetWidth - view.scrollLeft;
+  return x >= -4 && x <= view.clientWidth + 4;
+}
+
+// zoomStep is for buttons and keys. They close in on the keyboard's cursor or
+// the violation, if that is in sight.
 function zoomStep(view, direction) {
-  const box = view.querySelector(".culprit, .moment")?.getBoundingClientRect();
-  const x = box && box.left + box.width / 2 - view.getBoundingClientRect().left;
-  zoom(view, { in: 2, out: 0.5, fit: 0 }[direction], x >= 0 && x <= view.clientWidth ? x : view.clientWidth / 2);
+  const target = view.querySelector(":scope:focus-visible .cursor:not([hidden])") ?? view.querySelector(".culprit, .moment");
+  const centred = target && inSight(view, placeOf(target));
+  zoom(view, { in: 2, out: 0.5, fit: 0 }[direction], view.clientWidth / 2);
+  if (centred) centre(view, placeOf(target));
+}
+
+function centre(view, place) {
+  view.scrollLeft = place * view.firstElementChild.offsetWidth - view.clientWidth / 2;
 }
 
 for (const view of document.querySelectorAll(".window")) {
@@ -104,6 +134,7 @@ for (const view of document.querySelectorAll(".window")) {
   const axis = canvas.querySelector(".ticks");
   new ResizeObserver(() => {
     fitLabels(canvas);
+    spreadMarks(canvas);
     if (axis) drawTicks(axis, view);
   }).observe(canvas);
   view.addEventListener("scroll", () => axis && drawTicks(axis, view));
@@ -134,6 +165,7 @@ for (const figure of document.querySelectorAll("figure")) {
 
 const run = document.querySelector(".overview .canvas");
 const hover = run && JSON.parse(document.getElementById("hover").textContent);
+const cursor = run?.querySelector(".cursor");
 const faultRows = [...document.querySelectorAll("#each-fault tbody tr")];
 
 // describeRun says what was going on at a place in the whole run.
@@ -144,18 +176,51 @@ function describeRun(place) {
   return [
     (timed ? "" : "record ") + spell(from + place * length, 3),
     hover.buckets[Math.floor((place - hover.start) / hover.step)],
-    ...(hover.leaders ?? []).filter(within).map(({ node }) => `${node} leads`),
+    ...(hover.roles ?? []).filter(within).map(({ text }) => text),
     ...faults.map(({ cells }) => `${cells[2].textContent}: ${cells[5].textContent.trim() || cells[3].textContent}`),
   ].filter(Boolean).join("\n");
 }
 
+function setCursor(place) {
+  cursor.hidden = false;
+  cursor.dataset.place = place;
+  cursor.style.left = `${100 * place}%`;
+}
+
+// showCursor is the keyboard's readout. It starts at the violation, or in the middle of the window.
+function showCursor() {
+  const view = run.parentElement;
+  const places = [cursor.hidden ? null : cursor, run.querySelector(".moment")].filter(Boolean).map(placeOf);
+  setCursor(places.find((place) => inSight(view, place)) ?? (view.scrollLeft + view.clientWidth / 2) / run.offsetWidth);
+  const box = cursor.getBoundingClientRect();
+  showTip(describeRun(placeOf(cursor)), box.left, Math.max(box.top, 0) + 16);
+}
+
+// nextRole returns the middle of the next stretch to one side in which no role changes.
+function nextRole(place, sign) {
+  const edges = [...new Set([0, 1, ...(hover.roles ?? []).flatMap(({ from, to }) => [from, to])])].sort((a, b) => sign * (a - b));
+  const i = edges.findIndex((edge) => sign * (edge - place) > 0);
+  return i >= 0 && i + 1 < edges.length ? (edges[i] + edges[i + 1]) / 2 : place;
+}
+
+run?.parentElement.addEventListener("keydown", (event) => {
+  const view = event.currentTarget;
+  const sign = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!sign || event.target !== view || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  showCursor();
+  const step = view.clientWidth / run.offsetWidth / 50;
+  setCursor(event.shiftKey ? nextRole(placeOf(cursor), sign) : Math.min(Math.max(placeOf(cursor) + sign * step, 0), 1));
+  if (!inSight(view, placeOf(cursor))) centre(view, placeOf(cursor));
+  showCursor();
+});
+
 function point(event) {
   let text = event.target.closest("[data-tip]")?.dataset.tip;
-  const cursor = run?.querySelector(".cursor");
   if (cursor) cursor.hidden = Boolean(text) || !run.contains(event.target);
   if (cursor && !cursor.hidden) {
     const place = (event.clientX - run.getBoundingClientRect().left) / run.offsetWidth;
-    cursor.style.left = `${100 * place}%`;
+    setCursor(place);
     text = describeRun(place);
   }
   if (text) showTip(text, event.clientX, event.clientY);
@@ -169,3 +234,8 @@ document.addEventListener("scroll", showFocused, true);
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") tip.hidden = true;
 });
+
+// The list of faults opens at the culprit.
+const nearest = document.getElementById("nearest-fault");
+const list = nearest?.closest(".long");
+if (list) list.scrollTop = nearest.offsetTop - list.clientHeight / 2;

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +58,8 @@ func TestValidWhileMembersChange(t *testing.T) {
 func TestSerializableReadsAreCaught(t *testing.T) {
 	t.Parallel()
 	sys := etcd.New(etcd.Options{Bin: runtest.Etcd(t), Serializable: true})
-	runtest.Run(t, sys, check.Invalid, time.Minute, "partition")
+	folder := runtest.Run(t, sys, check.Invalid, time.Minute, "partition")
+	runtest.WantLeadersAsLogged(t, folder, regexp.MustCompile(`"ts":"(.*?)".* became (\S+) at term`))
 }
 
 func start(t testing.TB, sys cluster.System, nodes, spares int) *cluster.Cluster {
