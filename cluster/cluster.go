@@ -67,17 +67,25 @@ func Start(config Config) (*Cluster, error) {
 	if err := c.mountDisks(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
+	if err := c.found(); err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// found starts the first nodes on their empty folders.
+func (c *Cluster) found() error {
 	starting := c.all[:c.Nodes]
 	if c.Traits.Standby {
 		starting = c.all
 	}
 	for _, node := range starting {
 		if err := c.launch(Launch{Node: node, Members: c.all[:c.Nodes], All: c.all}); err != nil {
-			_ = c.Close()
-			return nil, err
+			return err
 		}
 	}
-	return c, nil
+	return nil
 }
 
 // Names returns the names of all nodes, the founders first.

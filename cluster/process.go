@@ -2,9 +2,10 @@ package cluster
 
 import (
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
+
+	"faultline/internal/nodelog"
 )
 
 // signalPatience is how long a pause or a kill may take to land.
@@ -14,6 +15,7 @@ const signalPatience = 30 * time.Second
 type process struct {
 	Process
 	exited  chan struct{}
+	exit    *ExitError  // set before exited is closed, if that was unasked
 	mayExit atomic.Bool // its exit is no surprise
 	paused  atomic.Bool
 }
@@ -24,6 +26,7 @@ func (c *Cluster) launch(launch Launch) error { return c.run(launch, true) }
 // run starts a node, and watches for its exit.
 func (c *Cluster) run(launch Launch, fresh bool) error {
 	name := launch.Node.Name
+	logged := nodelog.Size(c.LogPath(name))
 	started, err := c.start(launch, fresh)
 	if err != nil {
 		return fmt.Errorf("node %s did not start: %w", name, err)
@@ -36,11 +39,9 @@ func (c *Cluster) run(launch Launch, fresh bool) error {
 	go func() {
 		defer close(p.exited)
 		outcome := p.Wait()
-		if strings.HasSuffix(outcome, ExitedWell) {
-			outcome += "; a server must stay in the foreground"
-		}
 		if !p.mayExit.Load() && !c.held(c.exits, name) {
-			c.Fail(fmt.Errorf("node %s exited unasked (%s)%s. %s", name, outcome, remark, c.LogTail(name)))
+			p.exit = c.explainExit(name, outcome, remark, logged)
+			c.Fail(p.exit)
 		}
 	}()
 	c.launches[name], c.processes[name] = launch, p

@@ -17,6 +17,10 @@ type Outcome struct {
 	Failure string `json:"failure,omitempty"`
 	// Untrusted says that the Failure was the adapter's, so that the history may be false.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// Crash is set if the Failure is the crash of a server that had served.
+	Crash *Crash `json:"crash,omitempty"`
+	// Destroyed is a violation, although the history may be linearizable.
+	Destroyed *Destruction `json:"destroyed,omitempty"`
 	// Evidence is nil if the load never began, and in a folder of the first release.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }
@@ -46,6 +50,9 @@ func (o Outcome) Qualify(result check.Result) check.Result {
 			}
 			result.Notices = append(result.Notices, a.String()+". "+log)
 		}
+	}
+	if o.Destroyed != nil && !o.Untrusted && result.Verdict != check.Error {
+		result.Verdict, result.Reason, result.Anomalies = check.Invalid, "", append(slices.Clip(result.Anomalies), o.Destroyed.anomaly())
 	}
 	switch {
 	case result.Verdict == check.Invalid && o.Untrusted:

@@ -27,12 +27,14 @@ type digest struct {
 }
 
 // A group is the entries with one verdict and, if invalid, one kind of
-// violation under the same kinds of fault.
+// violation under the same kinds of fault. Where entries have a signature, that
+// says more than the faults, and takes their place.
 type group struct {
-	Verdict check.Verdict
-	Kind    string
-	Faults  string
-	Entries []Entry
+	Verdict   check.Verdict
+	Kind      string
+	Faults    string
+	Signature string
+	Entries   []Entry
 }
 
 // A fact is a named value.
@@ -70,16 +72,21 @@ func groupEntries(entries []Entry) []group {
 	sizes := map[string]int{}
 	for _, e := range entries {
 		faults := strings.Join(e.Faults, " + ")
-		i := slices.IndexFunc(groups, func(g group) bool { return g.Verdict == e.Verdict && g.Kind == e.Kind && g.Faults == faults })
+		if e.Signature != "" {
+			faults = ""
+		}
+		i := slices.IndexFunc(groups, func(g group) bool {
+			return g.Verdict == e.Verdict && g.Kind == e.Kind && g.Faults == faults && g.Signature == e.Signature
+		})
 		if i < 0 {
-			i, groups = len(groups), append(groups, group{Verdict: e.Verdict, Kind: e.Kind, Faults: faults})
+			i, groups = len(groups), append(groups, group{Verdict: e.Verdict, Kind: e.Kind, Faults: faults, Signature: e.Signature})
 		}
 		groups[i].Entries = append(groups[i].Entries, e)
 		sizes[e.Kind]++
 	}
 	slices.SortFunc(groups, func(a, b group) int {
-		return cmp.Or(b.Verdict.Rank()-a.Verdict.Rank(), sizes[b.Kind]-sizes[a.Kind], cmp.Compare(a.Kind, b.Kind),
-			len(b.Entries)-len(a.Entries), cmp.Compare(a.Faults, b.Faults))
+		return cmp.Or(b.Verdict.Rank()-a.Verdict.Rank(), min(len(b.Kind), 1)-min(len(a.Kind), 1), sizes[b.Kind]-sizes[a.Kind], cmp.Compare(a.Kind, b.Kind),
+			len(b.Entries)-len(a.Entries), cmp.Compare(a.Faults, b.Faults), cmp.Compare(a.Signature, b.Signature))
 	})
 	return groups
 }
@@ -89,6 +96,8 @@ func (g group) Title() string {
 	switch {
 	case g.Kind == "":
 		return capital(string(g.Verdict))
+	case g.Signature != "":
+		return kindName(g.Kind) + ": " + g.Signature
 	case g.Faults == "":
 		return kindName(g.Kind)
 	default:

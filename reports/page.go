@@ -98,6 +98,9 @@ func (r *Report) heading() (title, lead string) {
 	case check.Unknown:
 		return "Nothing was proved", ""
 	default:
+		if crash := r.crash(); crash != nil {
+			return crash.Node + " crashed: " + crash.Message, ""
+		}
 		return "The test could not be completed", ""
 	}
 }

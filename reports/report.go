@@ -79,6 +79,14 @@ func (r *Report) evidence() *evidence.Evidence {
 	return r.Run.Evidence
 }
 
+// crash returns the crash that is the reason for the verdict, or nil.
+func (r *Report) crash() *evidence.Crash {
+	if r.Run == nil || r.Result.Verdict != check.Error {
+		return nil
+	}
+	return r.Run.Crash
+}
+
 // command repeats the run, or else the check.
 func (r *Report) command() string {
 	if r.Run != nil {

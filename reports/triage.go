@@ -25,6 +25,8 @@ type Entry struct {
 	// Kind and Faults describe the first violation.
 	Kind   string
 	Faults []string
+	// Signature tells crashes apart, and ways in which data was destroyed.
+	Signature string
 	// Summary is that violation's paragraph, or else the reason for the verdict.
 	Summary string
 	Keys    int // how many keys have a violation
@@ -32,6 +34,9 @@ type Entry struct {
 	Run      *runfolder.Run     // without roles and log marks; nil for an imported history
 	Evidence *evidence.Evidence // nil if the result has none
 }
+
+// crashKind is the Kind of an entry whose run ended in a crash.
+const crashKind = "crash"
 
 // NewEntry returns the entry for a report that was written to dir.
 func NewEntry(dir string, r *Report) Entry {
@@ -44,6 +49,11 @@ func NewEntry(dir string, r *Report) Entry {
 	}
 	if r.Run != nil {
 		e.Run = r.Run.Brief()
+		if crash := r.crash(); crash != nil {
+			e.Kind, e.Signature = crashKind, crash.Signature
+		} else if e.Kind == evidence.DestroyedData && r.Run.Destroyed != nil {
+			e.Signature, e.Keys = r.Run.Destroyed.Signature, 0
+		}
 	}
 	return e
 }

@@ -74,6 +74,7 @@ type Run struct {
 // Result is result.json, and what --json prints.
 type Result struct {
 	check.Result
+	Crash    *evidence.Crash    `json:"crash,omitempty"`
 	Evidence *evidence.Evidence `json:"evidence,omitempty"`
 }
 
@@ -127,7 +128,7 @@ func NewResult(result check.Result, run *Run) *Result {
 	if run == nil {
 		return &Result{Result: result}
 	}
-	return &Result{result, run.Evidence}
+	return &Result{result, run.Crash, run.Evidence}
 }
 
 // ReadResult returns the result in dir.

@@ -100,6 +100,7 @@ func (d *driver) exchange(ctx context.Context, client *client, c call, req clust
 	reply, err := client.Do(limited, req)
 	record, err = d.completion(record, req, reply, err)
 	record = d.journal.complete(c.access, record, c.write || d.kind.NoReads, learned(req, reply, err))
+	d.answers.note(c.home, !req.ReadOnly(), err)
 	if record.Type == history.Info {
 		client.process = d.pool.newProcess()
 	}

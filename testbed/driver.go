@@ -42,6 +42,7 @@ type driver struct {
 	fail    func(error)
 	traffic atomic.Pointer[nemesis.Traffic]
 	written atomic.Int64
+	answers answers
 }
 
 func newDriver(setup Setup, c *cluster.Cluster, j *journal, log *evidence.Log, watcher *nemesis.Watcher) *driver {
@@ -49,6 +50,7 @@ func newDriver(setup Setup, c *cluster.Cluster, j *journal, log *evidence.Log, w
 		Setup: setup, kind: setup.workload.Kind(), journal: j, log: log, watcher: watcher, fail: c.Fail, pool: &clientPool{cluster: c, idle: map[string][]*client{}},
 		// Some stale reads take half a second to be answered.
 		timeout: max(time.Second, 2*c.Traits.Election),
+		answers: answers{gone: map[string]error{}},
 	}
 	d.Steer(nemesis.Traffic{Readers: c.Founders(), Writers: c.Founders()})
 	return d

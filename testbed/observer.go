@@ -36,6 +36,7 @@ func (t *trial) observe(c *cluster.Cluster, watcher *nemesis.Watcher) (finish fu
 		watcher.Listen(func(nemesis.Sample) {})
 		logs.look(c, t.recorder.Now, true)
 		t.run.Roles, t.run.LogMarks = roles.finish(), logs.marks
+		t.members = slices.Concat(roles.members.Voters, roles.members.Learners)
 	}
 }
 

@@ -19,7 +19,8 @@ import (
 type preflight struct {
 	*driver
 	nemesis.Preflight
-	nodes []string
+	nodes  []string
+	served bool // every founder has taken a write
 }
 
 func newPreflight(d *driver, watcher *nemesis.Watcher, patience time.Duration) *preflight {
@@ -41,6 +42,7 @@ func (p *preflight) run(ctx context.Context) (err error) {
 	if err := p.awaitWrites(ctx); err != nil {
 		return err
 	}
+	p.served = true
 	steps := []func(context.Context) error{p.tryOperations, p.tryWorkload, p.tryStatus, p.tryReplicas}
 	for _, fault := range p.faults {
 		if f, ok := fault.(nemesis.Preflighter); ok {

@@ -27,12 +27,14 @@ type trial struct {
 	journal  *journal
 	judge    *judge
 	events   *history.Builder // the nemesis's records alone
+	members  []string         // voters and learners, as a leader last saw them; set after the attack
 
 	// ctx ends when there is no use in going on: the user interrupted, the
 	// harness failed, or a violation was found.
-	ctx         context.Context
-	stop        context.CancelFunc
-	interrupted func() bool
+	ctx  context.Context
+	stop context.CancelFunc
+	// caller ends only when the user interrupts.
+	caller context.Context
 
 	reporting sync.Mutex
 
@@ -44,7 +46,7 @@ func newTrial(ctx context.Context, options Options, setup Setup, run *runfolder.
 	options.Patience = cmp.Or(options.Patience, max(20*time.Second, 30*setup.Cluster.Traits.Election))
 	t := &trial{Setup: setup, options: options, run: run, recorder: recorder, events: history.NewBuilder()}
 	t.ctx, t.stop = context.WithCancel(ctx)
-	t.interrupted = func() bool { return ctx.Err() != nil }
+	t.caller = ctx
 	t.journal = newJournal(recorder, newRetirement(setup), t.fail)
 	return t
 }
@@ -64,6 +66,8 @@ func (t *trial) fail(err error) {
 		t.cause = errors.Join(t.cause, err)
 	}
 }
+
+func (t *trial) interrupted() bool { return t.caller.Err() != nil }
 
 func (t *trial) failure() error {
 	t.mu.Lock()
@@ -101,9 +105,13 @@ func (t *trial) exercise() {
 		t.fail(err)
 	default:
 		t.attack(c, driver, watcher)
+		t.examineExits(t.caller, preflight, t.members)
 		if blunted := preflight.Blunted; len(blunted) > 0 && len(blunted) == len(t.faults) {
 			t.doubt("none of its faults could do much to this system (add another kind to --faults)")
 		}
+	}
+	if preflight.served {
+		t.noteCrash()
 	}
 	_ = driver.pool.close() // their nodes are about to be killed
 	if closer, ok := c.System.(io.Closer); ok {
@@ -139,13 +147,25 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		func(ctx context.Context) { t.glance(ctx, c, watcher, attacker) },
 		func(ctx context.Context) { t.judge.watch(ctx, func() { t.violated(ctx, watcher) }) })
 
-	attacking, stopAttacking := context.WithTimeout(t.ctx, t.Settings.Duration.Duration)
+	hoping, giveUp := context.WithCancel(t.ctx)
+	defer giveUp()
+	vigil := &vigil{driver: driver, faults: attacker.Active, patience: t.options.Patience}
+	stopVigil := wait.Background(t.ctx, func(ctx context.Context) { vigil.watch(ctx, giveUp) })
+
+	attacking, stopAttacking := context.WithTimeout(hoping, t.Settings.Duration.Duration)
 	defer stopAttacking()
 	stopClients := wait.Background(attacking, func(stop context.Context) { driver.run(t.ctx, stop) })
 	t.fail(attacker.Run(attacking))
 	stopClients()
 	loaded.To = t.recorder.Now()
-	unrecovered := t.finalReads(attacker, driver)
+	unrecovered := t.finalReads(hoping, attacker, driver)
+	if stopVigil(); unrecovered != nil {
+		vigil.finish(t.ctx)
+		unrecovered = cmp.Or(vigil.wedged, unrecovered)
+	}
+	if vigil.gone != nil {
+		t.noteGone(vigil)
+	}
 	cutShort := t.ctx.Err() != nil
 	t.awaitJudge(stopWatching)
 	stopObserving()
@@ -186,19 +206,19 @@ func (t *trial) statusInterval() time.Duration {
 	return t.Cluster.Traits.Election / 10
 }
 
-func (t *trial) finalReads(attacker *nemesis.Nemesis, driver *driver) error {
-	ctx, cancel := context.WithTimeout(t.ctx, t.options.Patience)
+func (t *trial) finalReads(ctx context.Context, attacker *nemesis.Nemesis, driver *driver) error {
+	recovering, cancel := context.WithTimeout(ctx, t.options.Patience)
 	defer cancel()
-	voters, ok := attacker.Recover(ctx)
+	voters, ok := attacker.Recover(recovering)
 	if !ok {
 		return fmt.Errorf("no leader with settled members took a write within %v", t.options.Patience)
 	}
 	for _, node := range voters {
-		if err := driver.watcher.AwaitReady(t.ctx, node, t.options.Patience); err != nil {
+		if err := driver.watcher.AwaitReady(ctx, node, t.options.Patience); err != nil {
 			return fmt.Errorf("%s is not ready: %w. %s", node, err, driver.log.LogTail(node))
 		}
 	}
-	return driver.readAll(t.ctx, voters, t.options.Patience)
+	return driver.readAll(ctx, voters, t.options.Patience)
 }
 
 // glance reports the run's progress, and stops the run when the history can no

@@ -24,3 +24,25 @@ func Tail(path string) string {
 	lines := strings.Split(text, "\n")
 	return "Its log ends:\n" + strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
 }
+
+// Size returns how many bytes a running node has logged.
+func Size(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Since returns what a running node has logged since its log had a size, or
+// as much of the end as holds the stacks of a large program.
+func Since(path string, size int64) string {
+	const maxBytes = 2 << 20
+	log, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	text, _ := io.ReadAll(io.NewSectionReader(log, max(size, Size(path)-maxBytes), maxBytes))
+	return string(text)
+}

@@ -86,6 +86,15 @@ func TestCompletions(t *testing.T) {
 	}
 }
 
+func TestAProgramCanSayThatTheDataIsGone(t *testing.T) {
+	for _, req := range []cluster.Request{get, cas} {
+		_, err := scripted(t, `next; answer '"type":"fail","error":"no such table","destroyed":true'; next`, hangAfter).Do(t.Context(), req)
+		if !errors.Is(err, cluster.ErrDestroyed) || !errors.Is(err, cluster.ErrNotApplied) {
+			t.Errorf("%s: got %v", req.F, err)
+		}
+	}
+}
+
 func TestBrokenProgramsAreAdapterFaults(t *testing.T) {
 	for script, want := range map[string]string{
 		`exit 7`:                               "exit status 7",
