@@ -22,7 +22,7 @@ const (
 	Open    Mode = iota
 	Lossy        // packets are dropped at random; only on a PacketSwitcher
 	Delayed      // bytes pass late
-	Paced        // bytes wait, and pass one packet at a time; on a proxy, one read's worth
+	Paced        // bytes wait, and pass one packet at a time, oldest first; on a proxy, one read's worth
 	Held         // bytes wait, in bounded buffers, for another mode
 	Cut          // no byte passes; connections are reset
 )
@@ -35,13 +35,36 @@ func (m Mode) String() string {
 type Gate struct {
 	Mode Mode
 	// Delay is how long each byte takes on a Delayed link, and the time between
-	// two packets on a Paced one.
+	// two packets at a Paced gate, which its links pass in turns.
 	Delay time.Duration
 	// Drip, if set, has a Delayed link pass only this many bytes of a connection
 	// in each Delay, so that messages which were sent together arrive apart.
 	Drip int
 	// Loss is the share of its packets that a Lossy link drops, from 0 to 1.
 	Loss float64
+
+	turns *turns
+}
+
+// turns is the one queue of all links at a Paced gate. Old packets then last as
+// long as they can, and no later news overtakes them on another link.
+type turns struct {
+	mu   sync.Mutex
+	last time.Time
+}
+
+// Pace returns a Paced gate.
+func Pace(gap time.Duration) Gate { return Gate{Mode: Paced, Delay: gap, turns: new(turns)} }
+
+// Book returns when a packet that comes to a Paced gate now may pass it.
+func (g Gate) Book(now time.Time) time.Time {
+	g.turns.mu.Lock()
+	defer g.turns.mu.Unlock()
+	if g.turns.last.Before(now) {
+		g.turns.last = now
+	}
+	g.turns.last = g.turns.last.Add(g.Delay)
+	return g.turns.last
 }
 
 // String is the gate's words in a fault's record.
@@ -92,6 +115,9 @@ func NewLinks() *Links { return &Links{changed: make(chan struct{})} }
 
 // Apply puts links behind a gate, for every byte that is sent from now until undo.
 func (l *Links) Apply(gate Gate, links ...Link) (undo func()) {
+	if gate.Mode == Paced && gate.turns == nil {
+		gate.turns = new(turns)
+	}
 	added := &layer{gate, links}
 	l.update(func() { l.layers = append(l.layers, added) })
 	return func() {

@@ -47,7 +47,7 @@ func vetPartition(c cluster.Config, step Step) error {
 func gateOf(a args) cluster.Gate {
 	switch {
 	case a.has("pace"):
-		return cluster.Gate{Mode: cluster.Paced, Delay: a.span("pace")}
+		return cluster.Pace(a.span("pace"))
 	case a.has("loss"):
 		return cluster.Gate{Mode: cluster.Lossy, Loss: a.share("loss")}
 	case a.has("delay"):
@@ -110,7 +110,7 @@ func sayPartition(w wording) string {
 	}
 	switch gate := gateOf(w.args); {
 	case gate.Mode == cluster.Paced:
-		return "Queue the packets " + traffic + ", and let one through on each link every " + w.time("pace")
+		return "Queue the packets " + traffic + ", and let the oldest through every " + w.time("pace")
 	case gate.Mode == cluster.Lossy:
 		return fmt.Sprintf("Drop %s%% of the packets %s", decimal(100*gate.Loss), traffic)
 	case gate.Drip > 0:

@@ -111,6 +111,17 @@ func (p proxy) awaitCut(ctx context.Context, link cluster.Link) bool {
 type chunk struct {
 	data []byte
 	err  error
+	// turn is when it may pass gate, if that is paced.
+	gate cluster.Gate
+	turn time.Time
+}
+
+// at books a turn for the chunk, if it is new to a paced gate.
+func (c chunk) at(gate cluster.Gate) chunk {
+	if gate.Mode == cluster.Paced && gate != c.gate {
+		c.gate, c.turn = gate, gate.Book(time.Now())
+	}
+	return c
 }
 
 // pump copies one direction of a connection through its gate.
@@ -119,7 +130,7 @@ func (p proxy) pump(ctx context.Context, link cluster.Link, src, dst *net.TCPCon
 	for err == nil {
 		n, readErr := src.Read(buf)
 		if readErr != nil || !p.waits(link) {
-			err = p.pass(ctx, link, src, dst, chunk{buf[:n], readErr})
+			err = p.pass(ctx, link, src, dst, chunk{data: buf[:n], err: readErr})
 			continue
 		}
 		for next := range p.readAhead(ctx, link, src, buf[:n]) {
@@ -143,14 +154,16 @@ func (p proxy) waits(link cluster.Link) bool {
 // would run together, and a Paced link would pass them all in one turn.
 func (p proxy) readAhead(ctx context.Context, link cluster.Link, src *net.TCPConn, first []byte) <-chan chunk {
 	chunks := make(chan chunk, maxChunks)
-	chunks <- chunk{data: first}
+	gate, _ := p.links.Gate(link)
+	chunks <- chunk{data: first}.at(gate)
 	go func() {
 		defer close(chunks)
 		buf := make([]byte, chunkSize)
 		for more := true; more; {
 			n, err := src.Read(buf)
+			gate, _ := p.links.Gate(link)
 			select {
-			case chunks <- chunk{slices.Clone(buf[:n]), err}:
+			case chunks <- chunk{data: slices.Clone(buf[:n]), err: err}.at(gate):
 			case <-ctx.Done():
 				return
 			}
@@ -164,7 +177,7 @@ func (p proxy) readAhead(ctx context.Context, link cluster.Link, src *net.TCPCon
 // the stream is news too, so it waits like a byte.
 func (p proxy) pass(ctx context.Context, link cluster.Link, src, dst *net.TCPConn, c chunk) error {
 	for {
-		size, err := p.admit(ctx, link, len(c.data))
+		size, err := p.admit(ctx, link, c)
 		if err != nil {
 			reset(src)
 			reset(dst)
@@ -179,9 +192,9 @@ func (p proxy) pass(ctx context.Context, link cluster.Link, src, dst *net.TCPCon
 	}
 }
 
-// admit waits until bytes may cross the link, and returns how many of n may.
-func (p proxy) admit(ctx context.Context, link cluster.Link, n int) (int, error) {
-	for {
+// admit waits until bytes may cross the link, and returns how many of the chunk's may.
+func (p proxy) admit(ctx context.Context, link cluster.Link, c chunk) (int, error) {
+	for n := len(c.data); ; {
 		gate, changed := p.links.Gate(link)
 		var due <-chan time.Time
 		switch gate.Mode {
@@ -189,8 +202,11 @@ func (p proxy) admit(ctx context.Context, link cluster.Link, n int) (int, error)
 			return n, nil
 		case cluster.Cut:
 			return 0, errCut
-		case cluster.Delayed, cluster.Paced:
+		case cluster.Delayed:
 			due = time.After(gate.Delay)
+		case cluster.Paced:
+			c = c.at(gate)
+			due = time.After(time.Until(c.turn))
 		}
 		select {
 		case <-due:

@@ -11,9 +11,10 @@ import (
 type wire struct {
 	onward, back func(packet) // send to the link's receiver, and to its sender
 
-	queue queue
-	gate  cluster.Gate // as of the last advance
-	turn  time.Time    // of the next drip or paced packet; zero if none is planned
+	queue  queue
+	gate   cluster.Gate // as of the last advance
+	turn   time.Time    // of the next drip; zero if none is planned
+	booked []time.Time  // when each queued packet may pass a paced gate
 }
 
 // accept sends a packet on or queues it. If any are queued, advance must follow.
@@ -41,7 +42,7 @@ func (w *wire) accept(p packet, gate cluster.Gate, opposite func() cluster.Gate,
 // next one is, or zero if that depends on a change of the gate.
 func (w *wire) advance(gate cluster.Gate, now time.Time) (next time.Time) {
 	if gate != w.gate {
-		w.gate, w.turn = gate, time.Time{}
+		w.gate, w.turn, w.booked = gate, time.Time{}, nil
 	}
 	for !w.queue.empty() {
 		switch {
@@ -49,14 +50,26 @@ func (w *wire) advance(gate cluster.Gate, now time.Time) (next time.Time) {
 			w.refuse(w.queue.pop())
 		case gate.Mode == cluster.Held:
 			return time.Time{}
-		case gate.Mode == cluster.Paced, gate.Drip > 0:
+		case gate.Mode == cluster.Paced:
+			for len(w.booked) < len(w.queue.waiting) {
+				w.booked = append(w.booked, gate.Book(now))
+			}
+			if now.Before(w.booked[0]) {
+				return w.booked[0]
+			}
+			w.booked = w.booked[1:]
+			w.onward(w.queue.pop())
+		case gate.Drip > 0:
 			if w.turn.IsZero() {
 				w.turn = now.Add(gate.Delay)
 			}
 			if now.Before(w.turn) {
 				return w.turn
 			}
-			w.takeTurn(gate)
+			w.turn = time.Time{}
+			for _, p := range w.queue.drip(gate.Drip) {
+				w.onward(p)
+			}
 		default:
 			if due := w.queue.waiting[0].since.Add(gate.Delay); now.Before(due) {
 				return due
@@ -65,17 +78,6 @@ func (w *wire) advance(gate cluster.Gate, now time.Time) (next time.Time) {
 		}
 	}
 	return time.Time{}
-}
-
-func (w *wire) takeTurn(gate cluster.Gate) {
-	w.turn = time.Time{}
-	if gate.Mode == cluster.Paced {
-		w.onward(w.queue.pop())
-		return
-	}
-	for _, p := range w.queue.drip(gate.Drip) {
-		w.onward(p)
-	}
 }
 
 // refuse drops a packet, and resets its TCP connection at both ends. If it only

@@ -58,7 +58,7 @@ func TestWhenPacketsLeave(t *testing.T) {
 	}{
 		"open":    {cluster.Gate{}, []time.Duration{0, s, 2 * s}},
 		"delayed": {cluster.Gate{Mode: cluster.Delayed, Delay: 10 * s}, []time.Duration{10 * s, 11 * s, 12 * s}},
-		"paced":   {cluster.Gate{Mode: cluster.Paced, Delay: 10 * s}, []time.Duration{10 * s, 20 * s, 30 * s}},
+		"paced":   {cluster.Pace(10 * s), []time.Duration{10 * s, 20 * s, 30 * s}},
 		"drip":    {cluster.Gate{Mode: cluster.Delayed, Delay: 10 * s, Drip: 6}, []time.Duration{10 * s, 10 * s, 20 * s, 20 * s}},
 		"held":    {cluster.Gate{Mode: cluster.Held}, nil},
 		"lost":    {cluster.Gate{Mode: cluster.Lossy, Loss: 1}, nil},
@@ -78,7 +78,7 @@ func TestWhenPacketsLeave(t *testing.T) {
 // The sender here never hears an acknowledgement, so it repeats itself at will.
 func TestGatesThatOnlyWaitDeliverEachByteOnceAndInOrder(t *testing.T) {
 	gates := []cluster.Gate{
-		{}, {Mode: cluster.Held}, {Mode: cluster.Paced, Delay: 3}, {Mode: cluster.Delayed, Delay: 5}, {Mode: cluster.Delayed, Delay: 2, Drip: 3},
+		{}, {Mode: cluster.Held}, cluster.Pace(3), {Mode: cluster.Delayed, Delay: 5}, {Mode: cluster.Delayed, Delay: 2, Drip: 3},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		r, gate := newRig(), cluster.Gate{}
@@ -157,4 +157,17 @@ func FuzzPacket(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestLinksAtOnePacedGateTakeTurnsOldestFirst(t *testing.T) {
+	const s = time.Second
+	gate, first, second := cluster.Pace(10*s), newRig(), newRig()
+	for i, r := range []*rig{first, first, second, first} {
+		r.send(gate, tcpSegment(4*uint32(i), flagACK, []byte("data")))
+	}
+	first.pass(gate, time.Hour)
+	second.pass(gate, time.Hour)
+	if !slices.Equal(first.times, []time.Duration{10 * s, 20 * s, 40 * s}) || !slices.Equal(second.times, []time.Duration{30 * s}) {
+		t.Errorf("packets left at %v and %v", first.times, second.times)
+	}
 }
