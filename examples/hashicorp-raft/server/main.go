@@ -16,13 +16,16 @@ import (
 )
 
 var (
-	name       = flag.String("name", "n1", "this node's name")
-	dir        = flag.String("dir", ".", "data folder")
-	clientAddr = flag.String("client", "127.0.0.1:7001", "address to listen on for clients")
-	peerAddr   = flag.String("peer", "127.0.0.1:8001", "address to listen on for peers")
-	advertise  = flag.String("advertise", "127.0.0.1:8001", "address that peers dial")
-	founders   = flag.String("founders", "n1=127.0.0.1:8001", "the first voters, as name=address,...; any other node waits to be added")
-	localReads = flag.Bool("local-reads", false, "answer reads without checking leadership, which makes them stale")
+	name        = flag.String("name", "n1", "this node's name")
+	dir         = flag.String("dir", ".", "data folder")
+	clientAddr  = flag.String("client", "127.0.0.1:7001", "address to listen on for clients")
+	peerAddr    = flag.String("peer", "127.0.0.1:8001", "address to listen on for peers")
+	advertise   = flag.String("advertise", "127.0.0.1:8001", "address that peers dial")
+	founders    = flag.String("founders", "n1=127.0.0.1:8001", "the first voters, as name=address,...; any other node waits to be added")
+	localReads  = flag.Bool("local-reads", false, "answer reads without checking leadership, which makes them stale")
+	verifyReads = flag.Bool("verify-reads", false, "answer reads after VerifyLeader, and not through the log")
+	fastPath    = flag.Bool("fast-path", false, "let the library handle heartbeats outside its main loop, as it does by default")
+	slow        = flag.Bool("default-timeouts", false, "keep the library's timeouts, with which an election takes about 2 s")
 )
 
 func main() {
@@ -39,7 +42,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	n := &node{store: newStore(), localReads: *localReads}
+	n := &node{store: newStore(), localReads: *localReads, verifyReads: *verifyReads}
 	if n.raft, err = startRaft(n.store, peers); err != nil {
 		return err
 	}
@@ -57,9 +60,13 @@ func startRaft(fsm raft.FSM, peers *peerPort) (*raft.Raft, error) {
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(*name)
 	config.LogLevel = "INFO"
-	config.HeartbeatTimeout = 200 * time.Millisecond
-	config.ElectionTimeout = 200 * time.Millisecond
-	config.LeaderLeaseTimeout = 200 * time.Millisecond
+	ioTimeout := 10 * time.Second
+	if !*slow {
+		config.HeartbeatTimeout = 200 * time.Millisecond
+		config.ElectionTimeout = 200 * time.Millisecond
+		config.LeaderLeaseTimeout = 200 * time.Millisecond
+		ioTimeout = time.Second
+	}
 	config.BatchApplyCh = true
 	config.MaxAppendEntries = 512
 	// A removed node keeps running, and keeps its data. If it came back empty at
@@ -74,7 +81,11 @@ func startRaft(fsm raft.FSM, peers *peerPort) (*raft.Raft, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := orderedTransport{raft.NewNetworkTransport(peers, 3, time.Second, os.Stderr)}
+	network := raft.NewNetworkTransport(peers, 3, ioTimeout, os.Stderr)
+	var transport raft.Transport = orderedTransport{network}
+	if *fastPath {
+		transport = network
+	}
 	restarted, err := raft.HasExistingState(db, db, snapshots)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -22,9 +23,11 @@ var words = map[string]int{
 }
 
 type node struct {
-	raft       *raft.Raft
-	store      *store
-	localReads bool
+	raft                    *raft.Raft
+	store                   *store
+	localReads, verifyReads bool
+	// caughtUp is the latest term in which this node, as leader, has applied all earlier entries.
+	caughtUp atomic.Uint64
 }
 
 // serve answers one connection's requests in order.
@@ -57,11 +60,11 @@ func (n *node) serve(conn net.Conn, mayForward bool) {
 	}
 }
 
-// lead puts a request through the log, a read too. VerifyLeader would be
-// cheaper but is not enough: a new leader may not have applied its
-// predecessor's writes yet, and it counts answers to heartbeats that were sent
-// before the read arrived.
+// lead puts a request through the log, and by default a read too.
 func (n *node) lead(req wire.Message) wire.Message {
+	if req[0] == "GET" && n.verifyReads {
+		return n.verifiedRead(req)
+	}
 	switch req[0] {
 	case "ADD":
 		return outcome(n.raft.AddNonvoter(raft.ServerID(req[1]), raft.ServerAddress(req[2]), 0, patience).Error())
@@ -75,6 +78,25 @@ func (n *node) lead(req wire.Message) wire.Message {
 		return outcome(err)
 	}
 	return applied.Response().(wire.Message)
+}
+
+// verifiedRead is the read that the library offers. It can be stale, because
+// VerifyLeader counts answers to heartbeats that were sent before the read arrived.
+func (n *node) verifiedRead(req wire.Message) wire.Message {
+	term := n.raft.CurrentTerm()
+	if n.caughtUp.Load() != term {
+		if err := n.raft.Barrier(patience).Error(); err != nil {
+			return outcome(err)
+		}
+		n.caughtUp.Store(term)
+	}
+	if err := n.raft.VerifyLeader().Error(); err != nil {
+		return outcome(err)
+	}
+	if n.raft.CurrentTerm() != term {
+		return outcome(raft.ErrNotLeader)
+	}
+	return n.store.execute(req)
 }
 
 // outcome says REFUSED only for errors that come before the entry is in the
