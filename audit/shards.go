@@ -73,6 +73,7 @@ func (s Soak) ended() time.Time { return s.Started.Add(s.Used.Duration) }
 func (s Soak) setup() map[string]string {
 	settings := s.Settings
 	settings.Seed, settings.System, settings.Bin = 0, filepath.Base(settings.System), filepath.Base(settings.Bin)
+	settings.UpgradeTo = filepath.Base(settings.UpgradeTo)
 	setup := map[string]string{"the number of shards": strconv.Itoa(s.Shards)}
 	for _, flag := range settings.Flags() {
 		setup[flag.Name] = flag.Value

@@ -37,8 +37,9 @@ var rows = []row{
 		flags: "--faults partition,pause", anomaly: `^stale-read:`, limit: 3 * time.Minute,
 	},
 	{
+		// Until the key has moved on, the loss reads as a stale value.
 		number: 2, bug: "etcd 14370", affected: etcd("3.5.4"), control: etcd("3.5.5"),
-		flags: "--nodes 1 --faults power,disk", anomaly: `^lost-write:`, limit: 3 * time.Minute,
+		flags: "--nodes 1 --faults power,disk", anomaly: `^(lost-write|stale-read):.*without power.* of member/wal`, limit: 3 * time.Minute,
 	},
 	{
 		number: 3, bug: "etcd 18667", affected: etcd("3.6.18"), control: etcd("3.7.5"), quick: true,

@@ -59,9 +59,10 @@ func (s Soak) Run(ctx context.Context) error {
 	}
 	record := &runfolder.Soak{
 		Format: runfolder.SoakFormat, Settings: setup.Settings, Shard: s.Shard, Shards: s.Shards,
-		Versions: map[string]string{"loadgen": cli.Version(), traits.Name: traits.Version},
+		Versions: setup.Versions(),
 		Started:  time.Now(), Budget: runfolder.Duration{Duration: s.Budget}, State: runfolder.SoakRunning,
 	}
+	record.Versions["loadgen"] = cli.Version()
 	if err = s.spend(ctx, record, pace); err == nil {
 		err = s.save(record)
 	}

@@ -21,6 +21,8 @@ type Config struct {
 	Spares  int // further nodes, for changes of membership
 	// Disks says that each node's folder is on a Disk. The Runtime must be a DiskMounter.
 	Disks bool
+	// NewVersion is set if nodes can be upgraded.
+	NewVersion *Upgrade
 
 	DataDir string                   // gets a folder per node; Close removes it
 	LogPath func(node string) string // where a node's output goes
@@ -44,6 +46,7 @@ type Cluster struct {
 	pauses, kills map[string]int      // how many faults hold each node in that state
 	exits         map[string]int      // how many faults expect each node to exit
 	given         map[string]given
+	upgraded      map[string]bool
 	remarks       map[string]string // on each node's next start
 }
 
@@ -62,6 +65,7 @@ func Start(config Config) (*Cluster, error) {
 		Config: config, Hosts: hosts, Links: site.Links, all: hosts.Nodes(),
 		launches: map[string]Launch{}, processes: map[string]*process{}, pauses: map[string]int{}, kills: map[string]int{},
 		disks: map[string]Disk{}, exits: map[string]int{}, given: map[string]given{}, remarks: map[string]string{},
+		upgraded: map[string]bool{},
 	}
 	c.stopShedding = wait.Background(context.Background(), c.shedLogs)
 	if err := c.mountDisks(); err != nil {

@@ -63,13 +63,14 @@ type SetUpper interface {
 // initPatience is how long one Init program may take.
 const initPatience = 2 * time.Minute
 
-func (c *Cluster) layout(launch Launch) (layout Layout, err error) {
+func (c *Cluster) layout(launch Launch, fresh bool) (layout Layout, err error) {
 	defer Rescue(&err)
-	if arranger, ok := c.System.(Arranger); ok {
+	system := c.systemAt(launch.Node.Name, fresh)
+	if arranger, ok := system.(Arranger); ok {
 		layout, err = arranger.Layout(launch)
 	}
 	if err == nil && len(layout.Processes) == 0 {
-		layout.Processes = []Program{{Args: c.System.Command(launch)}}
+		layout.Processes = []Program{{Args: system.Command(launch)}}
 	}
 	return layout, err
 }

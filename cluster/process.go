@@ -60,7 +60,7 @@ func (c *Cluster) start(launch Launch, fresh bool) (group, error) {
 	if c.Traits.Running != nil {
 		return c.attach(launch, fresh)
 	}
-	layout, err := c.layout(launch)
+	layout, err := c.layout(launch, fresh)
 	if err == nil && fresh {
 		err = c.install(launch.Node, layout)
 	}

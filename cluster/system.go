@@ -12,8 +12,8 @@ import (
 )
 
 // System is a replicated store under test. It may also implement Configurable,
-// Arranger, ReadyChecker, SetUpper, StatusReporter, and then Reconfigurer. If it
-// is an io.Closer, it is closed at the end of each run, and may be used again for the next.
+// Arranger, ReadyChecker, SetUpper, UpgradeChecker, StatusReporter, and then Reconfigurer.
+// If it is an io.Closer, it is closed at the end of each run, and may be used again for the next.
 type System interface {
 	// Traits is called before anything starts. An error means that the system
 	// cannot be run here, and should say what to do about it.

@@ -29,6 +29,7 @@ func (l *Log) Derive(load Span, faults []history.Fault, peers PeerTraffic) *Evid
 	e := &Evidence{
 		Load: seconds(load.Length()), Operations: sorted(l.operations), Nodes: sorted(l.nodes),
 		Faults: l.faults, Scenarios: l.scenarios, LeaderChanges: l.leaderChanges(load.From), Stalled: seconds(stalls.Length()), Peers: peers,
+		Upgrade: l.upgrading.derive(outside),
 	}
 	overdue := Union(l.overdue).Without(unseen)
 	e.Scenarios.Overdue, e.Scenarios.Idle = seconds(overdue.Length()), seconds(Union(l.idle).Without(unseen).Length())

@@ -23,7 +23,8 @@ type Evidence struct {
 	Faults    map[string]int `json:"faults"`
 	Scenarios Scenarios      `json:"scenarios"`
 	// LeaderChanges is nil if the system does not say who leads.
-	LeaderChanges *int `json:"leader_changes"`
+	LeaderChanges *int     `json:"leader_changes"`
+	Upgrade       *Upgrade `json:"upgrade,omitempty"`
 
 	Outages  Outages   `json:"outages"`
 	Absences []Absence `json:"absences,omitempty"`

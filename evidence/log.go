@@ -39,6 +39,7 @@ type Log struct {
 	struck        int64          // since when some fault has been in force
 	scenarios     Scenarios
 	idle, overdue []Span
+	upgrading     upgrading
 }
 
 // NewLog returns an empty log.

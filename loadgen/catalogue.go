@@ -106,9 +106,11 @@ func (c catalogue) options() (all []option) {
 // prepare returns the run that settings describe. It makes their paths
 // absolute, so that the run can be repeated from any folder.
 func (c catalogue) prepare(s runfolder.Settings, dir string) (run testbed.Options, err error) {
-	if strings.ContainsRune(s.Bin, filepath.Separator) {
-		if s.Bin, err = filepath.Abs(s.Bin); err != nil {
-			return run, err
+	for _, bin := range []*string{&s.Bin, &s.UpgradeTo} {
+		if strings.ContainsRune(*bin, filepath.Separator) {
+			if *bin, err = filepath.Abs(*bin); err != nil {
+				return run, err
+			}
 		}
 	}
 	options := c.options()
@@ -127,6 +129,11 @@ func (c catalogue) prepare(s runfolder.Settings, dir string) (run testbed.Option
 		return run, err
 	}
 	run = testbed.Options{System: system, Parts: c.Parts, Settings: s, Dir: dir, Publish: reports.Publish}
+	if s.Bin = s.UpgradeTo; s.UpgradeTo != "" {
+		if run.Upgrade, err = c.open(&s); err != nil {
+			return run, fmt.Errorf("--upgrade-to %s is read as a second --bin: %w", s.UpgradeTo, err)
+		}
+	}
 	c.enter(run)
 	return run, nil
 }

@@ -28,6 +28,7 @@ func addSettingFlags(cmd *cobra.Command, c catalogue) *settingFlags {
 	flags.SortFlags = false
 	flags.StringVar(&s.System, "system", c.systemNames[0], strings.Join(c.systemNames, ", ")+", or the path of a spec")
 	flags.StringVar(&s.Bin, "bin", "", "the server's binary (default: from PATH, or the spec's own)")
+	flags.StringVar(&s.UpgradeTo, "upgrade-to", "", "a second binary, to which the nodes are upgraded one by one")
 	flags.IntVar(&s.Nodes, "nodes", s.Nodes, "voters at the start")
 	flags.IntVar(&s.Clients, "clients", s.Clients, "concurrent clients; a third of them only read")
 	flags.IntVar(&s.Keys, "keys", s.Keys, "keys in use at a time")

@@ -32,6 +32,7 @@ fix, see it come back with the old binary first, and then replay with the new on
 	flags := cmd.Flags()
 	times := flags.Int("times", 5, "how many replays")
 	bin := flags.String("bin", "", "another server binary")
+	upgradeTo := flags.String("upgrade-to", "", "another binary to upgrade to")
 	system := flags.String("system", "", "another system, or where the spec is now")
 	runtime := flags.String("runtime", "", "another runtime, or auto")
 	duration := flags.Duration("duration", 0, "another duration")
@@ -47,6 +48,7 @@ fix, see it come back with the old binary first, and then replay with the new on
 		}
 		settings := run.Settings
 		settings.Bin, settings.System = cmp.Or(*bin, settings.Bin), cmp.Or(*system, settings.System)
+		settings.UpgradeTo = cmp.Or(*upgradeTo, settings.UpgradeTo)
 		settings.Duration.Duration = cmp.Or(*duration, settings.Duration.Duration)
 		settings.Runtime, settings.Options = cmp.Or(*runtime, settings.Runtime), options(settings.Options)
 		again, err := c.prepare(settings, outDir(*out, "replay-"))

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	"faultline/cluster"
 )
@@ -17,7 +17,7 @@ type Action struct{}
 
 // Kind implements Fault.
 func (Action) Kind() Kind {
-	return Kind{Name: "action", Scenarios: []Scenario{builtIn("act"), builtIn("act"), builtIn("act-under-fire")}}
+	return Kind{Name: "action", Scenarios: []Scenario{builtIn("act"), builtIn("act-again-and-again"), builtIn("act-under-fire")}}
 }
 
 // Obstacle implements Demanding.
@@ -56,19 +56,45 @@ func spellOutAny(text string, traits cluster.Traits) string {
 
 func (Action) verb() verb {
 	name := valueType{vet: func(v *vetter, text string) error {
-		return wantOneOf(strings.ToLower(text), append(actionNames(v.Traits), "any"))
+		return wantOneOf(strings.ToLower(text), append(actionNames(v.Traits), "any", "each"))
 	}}
 	return verb{
-		params: map[string]param{"": {valueType: name, required: true}, "at": {valueType: nodesType()}, "wait": {valueType: boolType, otherwise: "true"}},
+		params: map[string]param{
+			"": {valueType: name, required: true}, "at": {valueType: nodesType()}, "wait": {valueType: boolType, otherwise: "true"},
+			"during": {valueType: spanType},
+		},
+		vet: func(_ cluster.Config, step Step) error {
+			if given(step, "during") != "" && mayBe(step, "wait", "false") {
+				return errors.New("during repeats the action when it is over, so it does not go with wait: false")
+			}
+			return nil
+		},
 		strike: playAction,
 		say: func(w wording) string {
-			return "Ask for the action " + w.text("") + when(w.has("at"), " at "+w.nodes("at")) + when(!w.is("wait"), ", and do not wait for its end")
+			return "Ask for " + cmp.Or(when(w.text("") == "each", "each action in turn"), "the action "+w.text("")) + when(w.has("at"), " at "+w.nodes("at")) +
+				when(w.has("during"), ", again and again for "+w.time("during")) + when(!w.is("wait"), ", and do not wait for its end")
 		},
 	}
 }
 
 func playAction(s *Scene, a args) (heal func()) {
-	action := s.Cluster.Traits.Actions[slices.Index(actionNames(s.Cluster.Traits), a.text(""))]
+	for _, action := range s.Cluster.Traits.Actions {
+		if name := a.text(""); name != "each" && !strings.EqualFold(name, action.Name) {
+			continue
+		}
+		until := time.Now().Add(a.span("during"))
+		s.askFor(action, a)
+		for time.Now().Before(until) && !s.over() {
+			// The clients get to meet what the last one left.
+			s.Sleep(s.Elections(0.05))
+			s.awaitOps(100, s.Elections(0.25))
+			s.askFor(action, a)
+		}
+	}
+	return nil
+}
+
+func (s *Scene) askFor(action cluster.Action, a args) {
 	at := s.nodes(a.text("at"))
 	if !a.has("at") {
 		// A node that is cut off could not carry it out.
@@ -88,7 +114,6 @@ func playAction(s *Scene, a args) (heal func()) {
 		act(ctx)
 		cancel()
 	}
-	return nil
 }
 
 func (s *Scene) act(ctx context.Context, action cluster.Action, node string, voters []cluster.Node) {

@@ -13,7 +13,7 @@ import (
 )
 
 // Faults are the built-in kinds of fault, each in a file of its name.
-var Faults = []Fault{Partition{}, Pause{}, Kill{}, Membership{}, Disconnect{}, Power{}, Disk{}, Action{}, Corrupt{}, Clock{}}
+var Faults = []Fault{Partition{}, Pause{}, Kill{}, Membership{}, Disconnect{}, Power{}, Disk{}, Action{}, Corrupt{}, Clock{}, Upgrade{}}
 
 // Fault is a kind of fault. It may also implement Demanding, Preflighter and Doubter.
 type Fault interface {

@@ -97,11 +97,13 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 		streams++
 		return rand.New(rand.NewPCG(n.Seed, streams))
 	}
-	for ; ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
-		for _, scenario := range n.Plan.Round(stream(), n.Faults, n.Cluster.Traits) {
+	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
+		n.upgradeWhatIsDue(ctx, began)
+		for _, scenario := range n.Plan.Round(stream(), repeatable(n.Faults), n.Cluster.Traits) {
 			if ctx.Err() == nil {
 				n.play(&Scene{Nemesis: n, ctx: ctx, rand: stream()}, scenario)
 			}
+			n.upgradeWhatIsDue(ctx, began)
 		}
 	}
 	return nil
@@ -134,6 +136,7 @@ func (n *Nemesis) play(s *Scene, scenario Scenario) {
 			n.leader = s.Shuffled(n.voters)[0] // and not the node that happened to answer first
 		}
 		s.recast()
+		n.noteVersions()
 		n.Played(Step{Do: "settle", Comment: scenario.Name})
 		cutShort = s.perform(steps)
 	}
@@ -146,6 +149,7 @@ func (n *Nemesis) play(s *Scene, scenario Scenario) {
 func (n *Nemesis) Recover(ctx context.Context) (voters []string, ok bool) {
 	for s := (&Scene{Nemesis: n, ctx: ctx}); ctx.Err() == nil; {
 		if s.refresh() {
+			n.noteVersions()
 			return n.voters, true
 		}
 	}

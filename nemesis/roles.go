@@ -72,6 +72,11 @@ var roles = []role{
 	{"newcomers", "the added nodes that have no vote", func(s *Scene) []string {
 		return without(s.Cluster.Names(), slices.Concat(s.Cluster.Founders(), s.voters)...)
 	}},
+	{"next-to-upgrade", "a node on the old version, the leader last", func(s *Scene) []string { return first(1, s.outdated()) }},
+	{"last-to-upgrade", "a node on the old version, the leader first", func(s *Scene) []string {
+		old := s.outdated()
+		return old[max(0, len(old)-1):]
+	}},
 	{"founders", "the first members", func(s *Scene) []string { return among(s.cast.mixed, s.Cluster.Founders()) }},
 	{"founder-majority", "a majority of the first members, beginning with those that have left", func(s *Scene) []string {
 		founders := among(s.cast.mixed, s.Cluster.Founders())

@@ -116,15 +116,19 @@ func TestASeedGivesTheSameStepsUnderDifferentTiming(t *testing.T) {
 			s := newStage(t, f, system, 5, Config{Plan: Deck{}, Faults: faults, Seed: seed})
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
+			// A step that repeats an action for a time leaves as many records as fit.
+			played := func() []string {
+				return slices.CompactFunc(slices.Clone(s.steps()), func(a, b string) bool { return a == b && strings.HasPrefix(a, "action") })
+			}
 			s.check = func() {
-				if len(s.steps()) >= 60 {
+				if len(played()) >= 60 {
 					stop()
 				}
 			}
 			if err := s.Run(ctx); err != nil {
 				t.Fatal(err)
 			}
-			for _, step := range s.steps()[:60] {
+			for _, step := range played()[:60] {
 				steps = append(steps, strings.ReplaceAll(step, " (leader)", "")) // which follows the latest status call
 			}
 		})

@@ -29,6 +29,9 @@ func tested(e *evidence.Evidence) []fact {
 	if len(e.Faults) > 0 {
 		facts = append(facts, fact{"Scenarios", scenarios(e.Scenarios)})
 	}
+	if e.Upgrade != nil {
+		facts = append(facts, fact{"Upgrade", e.Upgrade.String()})
+	}
 	if e.Lost > 0 {
 		facts = append(facts, fact{"Lost", lost(e)})
 	}

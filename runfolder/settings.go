@@ -18,6 +18,7 @@ import (
 type Settings struct {
 	System    string   `json:"system"`
 	Bin       string   `json:"bin,omitzero"`
+	UpgradeTo string   `json:"upgrade_to,omitzero"`
 	Runtime   string   `json:"runtime,omitzero"`
 	Nodes     int      `json:"nodes"`
 	Clients   int      `json:"clients"`
@@ -72,7 +73,7 @@ type Flag struct{ Name, Value string }
 
 // Flags returns the settings that have a value.
 func (s Settings) Flags() []Flag {
-	flags := []Flag{{"system", s.System}, {"bin", s.Bin}}
+	flags := []Flag{{"system", s.System}, {"bin", s.Bin}, {"upgrade-to", s.UpgradeTo}}
 	for _, name := range slices.Sorted(maps.Keys(s.Options)) {
 		flags = append(flags, Flag{name, s.Options[name]})
 	}

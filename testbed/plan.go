@@ -46,7 +46,7 @@ func (u *Setup) readPlan(parts Parts) (err error) {
 	for _, fault := range parts.Faults {
 		if why := u.obstacle(fault); why != nil {
 			absent[nemesis.StepName(fault)] = why
-		} else if s.Faults != nil && !slices.Contains(s.Faults, faultName(fault)) {
+		} else if _, upgrades := fault.(nemesis.Upgrade); s.Faults != nil && !slices.Contains(s.Faults, faultName(fault)) && !upgrades {
 			absent[nemesis.StepName(fault)] = errors.New("it is not among the --faults; name it there, or leave that flag out")
 		}
 	}
@@ -56,6 +56,9 @@ func (u *Setup) readPlan(parts Parts) (err error) {
 	leftOut := u.leftOut // a fault that the plan does not ask for is not missed
 	err = u.chooseFaults(parts.Faults)
 	u.plan, u.expected, u.leftOut = plan, names(must, faultName), leftOut
+	if upgrade := faultName(nemesis.Upgrade{}); s.UpgradeTo != "" && !slices.Contains(u.expected, upgrade) {
+		u.expected = append(u.expected, upgrade) // a pass would otherwise seem to speak for the new version
+	}
 	return errors.Join(err, plan.Vet(u.Cluster, u.faults, parts.Faults, absent, parts.Scenarios))
 }
 

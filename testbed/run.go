@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -23,7 +24,9 @@ import (
 
 // Options describe one run.
 type Options struct {
-	System   cluster.System
+	System cluster.System
+	// Upgrade is the System again, with the binary that Settings.UpgradeTo names.
+	Upgrade  cluster.System
 	Parts    Parts
 	Settings runfolder.Settings
 	// Dir is the run folder. It must not exist, or be empty.
@@ -53,10 +56,11 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 	traits := setup.Cluster.Traits
 	run := &runfolder.Run{
 		Format: runfolder.Format, Settings: setup.Settings, Started: recorder.Started(), Command: options.command(setup.Settings),
-		Versions: map[string]string{"loadgen": cli.Version(), "go": runtime.Version(), traits.Name: traits.Version},
+		Versions: map[string]string{"loadgen": cli.Version(), "go": runtime.Version()},
 		Kinds:    names(options.Parts.fit(traits).Faults, faultName), LeftOut: setup.leftOut,
 		KeyPrefix: keyPrefix(traits),
 	}
+	maps.Copy(run.Versions, setup.Versions())
 	t := newTrial(ctx, options, setup, run, recorder)
 	checking, stopChecking := withGrace(ctx)
 	defer stopChecking()

@@ -124,7 +124,7 @@ func (o Options) Resolve() (Setup, error) {
 		require(traits.Election > 0, "%s does not say how long an election takes", traits.Name),
 		require(sighted || !traits.FollowPrimary, "%s has FollowPrimary, which needs a Status method", traits.Name),
 		require(traits.Ports == cluster.Ports{} || traits.Hosts == cluster.OwnHost, "%s has fixed Ports, which need Hosts: OwnHost", traits.Name),
-		u.chooseParts(o.Parts), u.choosePlan(o.Parts))
+		u.chooseUpgrade(o.Upgrade), u.chooseParts(o.Parts), u.choosePlan(o.Parts))
 	if plan := u.Written(); plan != nil && o.Settings.Duration.Duration == 0 {
 		// The run sees each step at least twice.
 		u.Settings.Duration.Duration = max(s.Duration.Duration, (2 * plan.Sleeps(traits.Election)).Round(time.Second))
@@ -199,12 +199,13 @@ func (u *Setup) chooseFaults(faults []nemesis.Fault) (err error) {
 		err = errors.Join(err, require(slices.Contains(known, name), "--faults %s: want none, or some of %s", name, strings.Join(known, ",")))
 	}
 	for _, fault := range faults {
+		_, upgrades := fault.(nemesis.Upgrade) // which --upgrade-to names
 		switch kind, obstacle := fault.Kind(), u.obstacle(fault); {
 		case obstacle != nil && slices.Contains(asked, kind.Name):
 			err = errors.Join(err, fmt.Errorf("--faults %s: %w", kind.Name, obstacle))
 		case obstacle != nil && !kind.OptIn:
 			u.leftOut = append(u.leftOut, fmt.Sprintf("There were no %s faults: %v.", kind.Name, obstacle))
-		case slices.Contains(asked, kind.Name), asked == nil && !kind.OptIn:
+		case slices.Contains(asked, kind.Name), asked == nil && !kind.OptIn, upgrades && obstacle == nil:
 			u.faults, u.Cluster.Spares = append(u.faults, fault), max(u.Cluster.Spares, kind.Spares)
 			u.Cluster.Disks = u.Cluster.Disks || kind.Disks
 		}

@@ -82,6 +82,15 @@ func (s *System) Traits() (cluster.Traits, error) {
 	}, nil
 }
 
+// CheckUpgrade implements cluster.UpgradeChecker.
+func (s *System) CheckUpgrade(to cluster.Traits) error {
+	from, err := s.binary()
+	if step := minor(to.Version) - minor(from.version); err == nil && step != 0 && step != 1 {
+		return fmt.Errorf("etcd %s can be followed only by a release of 3.%d or 3.%d, and not by %s", from.version, minor(from.version), minor(from.version)+1, to.Version)
+	}
+	return err
+}
+
 // Command returns a node's command line. etcd ignores the --initial flags once
 // its folder has data, so the same line restarts the node.
 func (s *System) Command(launch cluster.Launch) []string {

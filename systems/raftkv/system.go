@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 
 	"faultline/cluster"
@@ -68,7 +69,7 @@ func (s System) Traits() (cluster.Traits, error) {
 
 func (s System) program() (string, error) {
 	if s.Bin != "" {
-		return s.Bin, nil
+		return exec.LookPath(s.Bin)
 	}
 	return os.Executable()
 }

@@ -41,6 +41,8 @@ func (p *parser) parseActions(n *yaml.Node) {
 	p.entries(n, "actions", `{compact: [./ctl, compact, "{client_addr}"]}`, func(key, value *yaml.Node) {
 		if !actionName.MatchString(key.Value) {
 			p.note(key, "%q is no name for an action; use lower-case words with dashes between them", key.Value)
+		} else if key.Value == "any" || key.Value == "each" {
+			p.note(key, "%q means all actions in a plan; choose another name", key.Value)
 		}
 		a := action{name: key.Value}
 		command := func(n *yaml.Node) { a.command = p.parseCommand(n, slices.Concat(p.forServer, p.ofOther())) }
