@@ -125,12 +125,18 @@ func TestALossNeedsEvidence(t *testing.T) {
 func TestTheFaultsThatAreNamed(t *testing.T) {
 	const earlier, writes, read = `nemesis kill n1; nemesis kill-end;`, `1 ok! write 1; 1 ok! write 2;`, `2 ok! read 1`
 	for text, want := range map[string]string{
-		earlier + writes + `nemesis partition n2; nemesis partition n2; nemesis pause n2;` + read: "During that read, n2 was partitioned and paused.",
+		earlier + writes + `nemesis partition n2; nemesis partition n2; nemesis pause n2;` + read: "During that read, n2 was partitioned and recorded as paused.",
 		earlier + `nemesis partition n2; nemesis membership n3; nemesis membership-end;` + writes + read: "During that read, n2 was partitioned. " +
-			"A membership change had ended 500 ms earlier.",
-		earlier + writes + `nemesis pause n2; nemesis pause-end;` + read: "n2 had been paused for 100 ms, until 100 ms earlier.",
-		writes + earlier + `nemesis clock n2;` + read:                    "During that read, a fault (clock) of n2 was under way. n1 had been down for 100 ms, until 200 ms earlier.",
-		earlier + strings.Repeat(writes, 6) + read:                       "No fault was active or had just ended.",
+			"A membership change had ended 500 ms before that read began.",
+		earlier + writes + `nemesis pause n2; nemesis pause-end;` + read: "n2 had been paused for 100 ms, until 100 ms before that read began.",
+		earlier + `nemesis clock n2;` + writes + read:                    "During that read, a fault (clock) of n2 was under way.",
+		writes + `nemesis action n1; nemesis action-end;` + read:         "An action had ended 100 ms before that read began.",
+
+		// The node that answered cannot have been down all along.
+		`nemesis kill n2;` + writes + `2 invoke read; nemesis kill-end; 2 ok read 1`: "During that read, n2 was down until 100 ms before the answer.",
+		`nemesis kill n2;` + writes + read + `; nemesis kill-end`:                    "During that read, n2 was coming back from being down.",
+		writes + `2 invoke read; nemesis pause n2; 2 ok read 1`:                      "During that read, n2 was about to be paused.",
+		earlier + strings.Repeat(writes, 6) + read:                                   "No fault was active or had just ended.",
 	} {
 		if a := Check(t.Context(), script(t, text), Options{}).Anomalies[0]; !strings.Contains(a.Summary, "returned 2. "+want+" With --reads") {
 			t.Errorf("%s: want %s, got %s", text, want, a.Summary)
@@ -148,8 +154,57 @@ func TestALongListOfValuesKeepsTheOneThatWasNamed(t *testing.T) {
 		text += fmt.Sprintf("1%d ok write 1%[1]d;", i)
 	}
 	a := Check(t.Context(), script(t, text), Options{}).Anomalies[0]
-	if !strings.Contains(a.Summary, "It could only have returned 2, 11, 12, 13 or one of 3 other values.") {
+	if !strings.Contains(a.Summary, "It should have returned 2. It could also have returned 11, 12 or one of 4 other values, from writes that overlapped it.") {
 		t.Error(a.Summary)
+	}
+}
+
+func TestTheValueDueIsSetApartFromTimedOutWrites(t *testing.T) {
+	a := Check(t.Context(), script(t, unreadWrites(8, `"k3"`)+`1 ok! write 1; 1 ok! write 2; 3 invoke write 3; 2 ok! read 1; 3 ok write 3`), Options{}).Anomalies[0]
+	wantInSummary(t, a, "It should have returned 2. It could also have returned 3, from a write that overlapped it, or 10", "6 other values, from writes that timed out")
+}
+
+func wantInSummary(t *testing.T, a Anomaly, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(a.Summary, want) {
+			t.Errorf("missing %q in: %s", want, a.Summary)
+		}
+	}
+}
+
+func TestTheTimesOfALongReadAddUp(t *testing.T) {
+	const text = `1 ok! write 1; 1 ok! write 2; nemesis pause n1; nemesis pause-end; 2 invoke read; 3 ok! read 2; 2 ok read 1`
+	wantInSummary(t, Check(t.Context(), script(t, text), Options{}).Anomalies[0],
+		"at 1.000 s (invoked at 0.700 s)", "acknowledged 300 ms before that read began", "until 100 ms before that read began")
+}
+
+func TestAWriteThatIsMissingAfterACrashMayBeLost(t *testing.T) {
+	const crash = `1 ok! write 1; 1 ok! write 2; nemesis kill n1; nemesis kill-end;`
+	later := `nemesis pause n3; nemesis pause-end; 1 ok! read 1;`
+	anomalies := func(text string) []Anomaly { return Check(t.Context(), script(t, text), Options{}).Anomalies }
+	wantInSummary(t, anomalies(crash + later + `1 ok! write 3; 1 ok! read 3`)[0], "Stale read or lost write on k3.", "too little followed", "n1 had been down")
+	wantInSummary(t, anomalies(crash + later + `1 ok! read 2`)[0], "Stale read on k3.")
+	wantInSummary(t, anomalies(crash + later + `1 ok! cas [1,3]`)[0], "Lost write on k3.", "n1 had been down for 100 ms, until 300 ms before that read began, and n3")
+	wantInSummary(t, anomalies(crash + later + `1 ok! write 1 key="b"; 1 ok! write 2 key="b"; 1 ok! cas [1,3] key="b"`)[0], "Lost write on key b.")
+}
+
+func TestLongValuesShowWhereTheyDiffer(t *testing.T) {
+	value := func(n int) string {
+		return fmt.Sprintf(`{"account":"customer-000123","balance":%d,"currency":"EUR","updated_by":"billing-service"}`, n)
+	}
+	for _, text := range []string{
+		`1 ok! write A; 1 ok! write B; 2 ok! read A`,
+		`1 ok! write A; 2 invoke cas [A,B]; 3 ok! cas [A,7]; 2 ok cas [A,B]`,
+		`1 ok! txn [["w","x",A]] key=; 1 ok! txn [["w","x",B]] key=; 2 ok! txn [["r","x",A]] key=`,
+		`1 ok! enqueue A; 1 ok! enqueue B; 2 ok! dequeue B; 2 ok! dequeue A`,
+	} {
+		text = strings.NewReplacer("A", value(100), "B", value(250)).Replace(text)
+		var options Options
+		if strings.Contains(text, "queue") {
+			options.Model = "queue"
+		}
+		wantInSummary(t, Check(t.Context(), script(t, text), options).Anomalies[0], `{…"balance":100…}`, `{…"balance":250…}`)
 	}
 }
 

@@ -4,7 +4,6 @@ package loadgen
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"faultline/check"
 	"faultline/cluster"
 	"faultline/internal/cli"
+	"faultline/internal/visible"
 	"faultline/reports"
 	"faultline/systems/raftkv"
 	"faultline/testbed"
@@ -90,5 +90,5 @@ func exitWith(cmd *cobra.Command, verdict check.Verdict, err error) error {
 }
 
 func printJSON[T any](cmd *cobra.Command, value T) error {
-	return json.NewEncoder(cmd.OutOrStdout()).Encode(value)
+	return visible.WriteJSON(cmd.OutOrStdout(), value)
 }

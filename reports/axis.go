@@ -134,15 +134,15 @@ func (r *Report) faultSpan(a axis, f history.Fault) span {
 	return s
 }
 
-// faultsOn returns at most n of the faults that show on an axis, those nearest to a position.
-func (r *Report) faultsOn(a axis, position, n int) []history.Fault {
+// faultsOn returns at most n of the faults that show on an axis, the nearest to an anomaly.
+func (r *Report) faultsOn(a axis, anomaly check.Anomaly, n int) []history.Fault {
 	var faults []history.Fault
 	for _, f := range r.Faults {
 		if r.faultSpan(a, f).visible() {
 			faults = append(faults, f)
 		}
 	}
-	return faultsNear(faults, position, n)
+	return faultsNear(faults, anomaly, n)
 }
 
 // A core is drawn whole up to wholeCore operations, and else only chiefOps of them.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"faultline/check"
 	"faultline/evidence"
 	"faultline/history"
 	"faultline/runfolder"
@@ -177,6 +178,12 @@ func distance(position, call, ret int) int {
 	return max(call-position, position-ret, 0)
 }
 
-func faultsNear(faults []history.Fault, position, n int) []history.Fault {
-	return nearest(faults, n, func(f history.Fault) int { return distance(position, int(f.Call), int(f.Return)) })
+// faultsNear returns n faults: those that the paragraph names, then those nearest to the culprit.
+func faultsNear(faults []history.Fault, a check.Anomaly, n int) []history.Fault {
+	return nearest(faults, n, func(f history.Fault) int {
+		if slices.Contains(a.Proof.Faults, int(f.Call)) {
+			return -1
+		}
+		return distance(a.Culprit, int(f.Call), int(f.Return))
+	})
 }

@@ -33,8 +33,29 @@ func clip(text string, width int) string { return columns.Truncate(text, width, 
 
 const labelWidth = 36
 
-// shortLabel keeps more of a label's end, where strings that are appended to differ.
-func shortLabel(op shown) string {
+// shortLabel fits op's label into its row, and keeps what tells its value from those in the other rows.
+func shortLabel(op shown, rows []shown) string {
+	split := func(label string) (verb, value string) {
+		verb, value, _ = strings.Cut(label, " ")
+		if result, ok := strings.CutPrefix(value, "→ "); ok {
+			return verb + " → ", result
+		}
+		return verb + " ", value
+	}
+	var rivals []string
+	for _, row := range rows {
+		_, value := split(row.Label)
+		rivals = append(rivals, value)
+	}
+	verb, value := split(op.Label)
+	if part := spell.Difference(value, rivals, func(value string) string { return fitLabel(shown{Label: verb + value, Outcome: op.Outcome}) }); part != "" {
+		op.Label = verb + part
+	}
+	return fitLabel(op)
+}
+
+// fitLabel keeps more of a label's end, where strings that are appended to differ.
+func fitLabel(op shown) string {
 	if columns.StringWidth(op.Label) <= labelWidth {
 		return op.Label
 	}
@@ -88,7 +109,9 @@ func (r *Report) period(w window, ended bool) string {
 }
 
 // keyName spells a key without the quotes of JSON.
-func keyName(key history.Value) string { return clip(key.Text(), 60) }
+func keyName(key history.Value) string { return clipKey(key.Text()) }
+
+func clipKey(key string) string { return clip(key, 60) }
 
 // kindName turns "stale-read" into "Stale read".
 func kindName(kind string) string {

@@ -14,7 +14,8 @@ import (
 // These keep a page small whatever the history.
 const (
 	pageFaults = 4000
-	pageOthers = 100 // paragraphs for the other keys of a group
+	pageValue  = 100_000 // characters of one operation
+	pageOthers = 100     // paragraphs for the other keys of a group
 )
 
 // A page is what report.html shows.
@@ -46,7 +47,8 @@ type violation struct {
 	Listed    []check.Anomaly // some of Others
 	Cycle     *cycle
 	Timelines []timeline
-	Hidden    int // operations of the core that have no row
+	Whole     []fact // the operations whose labels leave something out
+	Hidden    int    // operations of the core that have no row
 
 	CoreFile, CoreCommand, PorcupineFile string
 }
@@ -124,9 +126,10 @@ func accepted(result check.Result) (title, lead string) {
 
 func (r *Report) newViolation(f finding, n int) violation {
 	v := violation{finding: f, ID: fmt.Sprintf("violation-%d", n), Listed: f.Others[:min(len(f.Others), pageOthers)]}
-	v.Title, v.Text, _ = strings.Cut(f.Summary, ". ")
+	v.Title, v.Text = f.Proof.Title, strings.TrimPrefix(f.Summary, f.Proof.Title+". ")
 	v.Cycle = newCycle(f.Anomaly)
 	ops := coreOps(f.Anomaly)
+	v.Whole = wholeValues(ops)
 	v.Hidden = len(f.Proof.Ops) - len(ops)
 	switch {
 	case len(ops) == 0:
@@ -139,12 +142,21 @@ func (r *Report) newViolation(f finding, n int) violation {
 	return v
 }
 
+func wholeValues(ops []shown) (whole []fact) {
+	for _, op := range ops {
+		if Printable(op.Whole) != shortLabel(op, ops) && op.Whole != "" {
+			whole = append(whole, fact{rowName(op), clip(op.Whole, pageValue)})
+		}
+	}
+	return whole
+}
+
 func (r *Report) faultRows(first check.Anomaly) []faultRow {
 	op, found := culprit(first)
 	all := r.extent()
-	closest := faultsNear(r.Faults, first.Culprit, 1)
+	closest := faultsNear(r.Faults, check.Anomaly{Culprit: first.Culprit}, 1)
 	var rows []faultRow
-	for _, f := range faultsNear(r.Faults, first.Culprit, pageFaults) {
+	for _, f := range faultsNear(r.Faults, first, pageFaults) {
 		w := r.window(f)
 		f.Detail = withOutcome(f.Detail, f)
 		row := faultRow{

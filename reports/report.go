@@ -3,6 +3,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -144,7 +145,11 @@ func (f finding) Also() string {
 	}
 	var keys []string
 	for _, a := range f.Others {
-		keys = append(keys, keyName(a.Key))
+		keys = append(keys, a.Key.Text())
+	}
+	named := append(slices.Clone(keys[:min(len(keys), namedKeys)]), f.Key.Text())
+	for i, key := range named[:len(named)-1] {
+		keys[i] = cmp.Or(spell.Difference(key, named, clipKey), clipKey(key))
 	}
 	return fmt.Sprintf("The same kind of violation is on %s: %s.", plural(len(f.Others), "other key"), spell.Series(keys, namedKeys))
 }

@@ -100,6 +100,38 @@ func TestPublicHistoriesAreExplained(t *testing.T) {
 	}
 }
 
+func TestAKeyWithAFullStopStaysInTheHeading(t *testing.T) {
+	s := newScript()
+	s.key = `"St. Mary"`
+	p := s.ok(1*ms, "write", "1").ok(2*ms, "read", "9").report(t).newPage("")
+	if p.Title != "Garbage read on St. Mary" || !strings.HasPrefix(p.Violations[0].Text, "Client 2 read") {
+		t.Errorf("got %q and %q", p.Title, p.Violations[0].Text)
+	}
+}
+
+func TestLongValuesAreToldApartAndGivenWhole(t *testing.T) {
+	for _, padding := range []int{12, 200} { // the paragraph has room for the shorter, but a row has not
+		pad := strings.Repeat("x", padding)
+		old, recent := history.String(pad+",v=41,"+pad+"yyyyyyyy"), history.String(pad+",v=58,"+pad+"yyyyyyyy")
+		r, dir := newScript().ok(1*ms, "write", old).ok(2*ms, "write", recent).ok(3*ms, "read", old).report(t), t.TempDir()
+		for i, row := range r.newPage(dir).Violations[0].Timelines[0].Ops {
+			wantText(t, row.Bars[0].Label, []string{"41", "58", "41"}[i])
+		}
+		must(t, Write(t.Context(), dir, r))
+		wantText(t, html.UnescapeString(readFile(t, dir, runfolder.ReportFile)), "write "+string(recent), "read → "+string(old))
+	}
+}
+
+func TestACoreSaysWhatWasWeakenedOrInvented(t *testing.T) {
+	s := newScript().ok(1*ms, "put", `"a"`).ok(2*ms, "get", `"a"`).ok(3*ms, "append", `"b"`).ok(4*ms, "append", `"c"`).ok(5*ms, "get", `"ac"`)
+	dir := t.TempDir()
+	must(t, Write(t.Context(), dir, s.report(t)))
+	for _, file := range []string{runfolder.ReportFile, "core-1.jsonl", "core-1.html"} {
+		wantText(t, readFile(t, dir, file), "invented, for a value that the key may have held", "weakened from ok to info")
+	}
+	wantText(t, readFile(t, dir, "core-1.html"), "numbered by Porcupine", "invented: put", "client 4: maybe append", "client 5: get")
+}
+
 func TestValidHistoryTakesOneLine(t *testing.T) {
 	got := printed(newScript().ok(1*ms, "write", "1").ok(2*ms, "read", "1").report(t))
 	if want := "history.jsonl: valid (2 operations, register model)\n"; got != want {
@@ -212,6 +244,10 @@ func TestTerminalEscapesStayText(t *testing.T) {
 	r := hostileRun(t)
 	var summary strings.Builder
 	PrintSummary(&summary, []Entry{NewEntry(hostile, r), {Dir: hostile, Verdict: check.Error, Summary: hostile}})
+	must(t, Write(t.Context(), r.Dir, r))
+	if saved, err := runfolder.ReadResult(r.Dir); err != nil || saved.Path != hostile || strings.Contains(readFile(t, r.Dir, runfolder.ResultFile), "\u202e") {
+		t.Errorf("the JSON has raw controls, or has changed them: %v", err)
+	}
 	for _, got := range []string{printed(r), summary.String()} {
 		wantText(t, got, `\x1b[2J\u202e`)
 		if strings.ContainsAny(got, "\x1b\u202e") {
@@ -229,7 +265,7 @@ func TestAShortLabelKeepsWhatACASFound(t *testing.T) {
 		`cas "` + long + `" → "2,", found "3,"`:   `cas …, found "3,"`,
 		`cas "2," → "3,", found "` + long + `4,"`: `cas …, found …,1,1,1,1,1,1,1,1,1,4,"`,
 	} {
-		if got := shortLabel(shown{Label: label, Outcome: history.Fail}); got != want {
+		if got := fitLabel(shown{Label: label, Outcome: history.Fail}); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -186,9 +186,9 @@ func (r *Report) drawCore(s *screen, a check.Anomaly) {
 		if op.Culprit {
 			notes = strings.TrimSpace(notes + " <- culprit")
 		}
-		rows = append(rows, []string{r.period(r.opWindow(op), settled(op)), rowName(op), op.Node, shortLabel(op), strings.TrimRight(bar, " ") + " " + notes})
+		rows = append(rows, []string{r.period(r.opWindow(op), settled(op)), rowName(op), op.Node, shortLabel(op, ops), strings.TrimRight(bar, " ") + " " + notes})
 	}
-	for _, f := range r.faultsOn(ax, a.Culprit, textFaults) {
+	for _, f := range r.faultsOn(ax, a, textFaults) {
 		rows = append(rows, []string{r.period(r.window(f), f.Return != history.Never), f.Kind, "", faultLabel(f), textBar(r.faultSpan(ax, f), width, "~~~")})
 	}
 	s.WriteByte('\n')

@@ -73,7 +73,7 @@ func (r *Report) newTimeline(a check.Anomaly, ops []shown, room spacing) timelin
 	ax := r.newAxis(ops, room)
 	t := timeline{Clock: r.clock(ax.window()), Gaps: r.gaps(ax), Leaders: r.leaderLanes(ax)}
 	for _, op := range ops {
-		t.Ops = append(t.Ops, lane{rowName(op), r.period(r.opWindow(op), settled(op)), []bar{r.opBar(ax, op)}})
+		t.Ops = append(t.Ops, lane{rowName(op), r.period(r.opWindow(op), settled(op)), []bar{r.opBar(ax, op, ops)}})
 	}
 	for _, link := range a.Proof.Arrows {
 		from := slices.IndexFunc(ops, func(op shown) bool { return op.Call == link.From })
@@ -83,7 +83,7 @@ func (r *Report) newTimeline(a check.Anomaly, ops []shown, room spacing) timelin
 		}
 	}
 	t.Neighbours = r.neighbours(ax, a, ops)
-	for _, f := range r.faultsOn(ax, a.Culprit, timelineFaults) {
+	for _, f := range r.faultsOn(ax, a, timelineFaults) {
 		t.Faults = pack(t.Faults, f.Kind, r.faultBar(ax, f))
 	}
 	slices.SortStableFunc(t.Faults, func(p, q lane) int { return strings.Compare(p.Name, q.Name) })
@@ -98,7 +98,7 @@ func (r *Report) neighbours(ax axis, a check.Anomaly, rows []shown) []lane {
 	slices.SortFunc(others, func(p, q shown) int { return p.Call - q.Call })
 	var lanes []lane
 	for _, op := range nearest(others, timelineOthers, func(op shown) int { return distance(a.Culprit, op.Call, op.Return) }) {
-		lanes = pack(lanes, "", r.opBar(ax, op))
+		lanes = pack(lanes, "", r.opBar(ax, op, rows))
 	}
 	return lanes[:min(len(lanes), timelineLanes)]
 }
@@ -126,8 +126,8 @@ func pack(lanes []lane, name string, b bar) []lane {
 	return lanes
 }
 
-func (r *Report) opBar(ax axis, op shown) bar {
-	b := bar{span: r.opSpan(ax, op), Class: op.Outcome.String(), Label: shortLabel(op), Node: clip(op.Node, 24), Note: outcomeNote(op), Culprit: op.Culprit}
+func (r *Report) opBar(ax axis, op shown, rows []shown) bar {
+	b := bar{span: r.opSpan(ax, op), Class: op.Outcome.String(), Label: shortLabel(op, rows), Node: clip(op.Node, 24), Note: outcomeNote(op), Culprit: op.Culprit}
 	who := "client " + op.Process
 	if op.Node != "" {
 		who += " on " + op.Node

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"faultline/internal/visible"
 )
 
 // RequireEmpty refuses a folder for results unless it is new or empty.
@@ -32,11 +34,11 @@ func Replace(path string, data []byte) error {
 }
 
 func write[T Run | Result | Soak](path string, contents *T) error {
-	data, err := json.Marshal(contents)
+	data, err := visible.JSON(contents)
 	if err != nil {
 		return err
 	}
-	return Replace(path, append(data, '\n'))
+	return Replace(path, data)
 }
 
 // read decodes a file, and has vet say what is wrong with it, if anything.

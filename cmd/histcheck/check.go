@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +20,7 @@ import (
 	"faultline/history"
 	"faultline/internal/cli"
 	"faultline/internal/gcpace"
+	"faultline/internal/visible"
 	"faultline/reports"
 	"faultline/runfolder"
 )
@@ -181,7 +181,7 @@ func (c *checker) print(report *reports.Report) error {
 	for _, note := range notes {
 		warn(c.cmd.ErrOrStderr(), note)
 	}
-	return json.NewEncoder(c.cmd.OutOrStdout()).Encode(runfolder.NewResult(report.Result, report.Run))
+	return visible.WriteJSON(c.cmd.OutOrStdout(), runfolder.NewResult(report.Result, report.Run))
 }
 
 // withFailure reports err, if any, and ranks it with the verdict, so that a

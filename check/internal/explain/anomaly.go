@@ -24,13 +24,15 @@ type Anomaly struct {
 	Proof Proof `json:"-"`
 }
 
-// ClearestFirst puts named kinds before the general one, then small cores before
-// large ones, and then goes by time. One event often breaks many keys, and the
+// ClearestFirst puts certain kinds before an undecided and the general one, then
+// small cores before large ones, and then goes by time. One event often breaks many keys, and the
 // first anomaly is the one that people read.
 func ClearestFirst(a, b Anomaly) int {
 	const small = 4
 	obscurity := func(a Anomaly) int {
 		if a.Kind == NonLinearizable.Name {
+			return 2
+		} else if a.Proof.undecided {
 			return 1
 		}
 		return 0
@@ -40,12 +42,14 @@ func ClearestFirst(a, b Anomaly) int {
 
 // Proof is what a report needs to show an anomaly.
 type Proof struct {
+	Title      string  // the Summary's first sentence, without its full stop
+	Faults     []int   // the positions at which the faults that it names began
 	Ops        []Shown // the core, in order of invocation
 	Arrows     []Arrow
 	Cycle      []Link  // the cycle of dependencies among transactions, if the violation is one
 	Neighbours []Shown // a bounded number of the key's other operations near the core
 	// Records is the core as a history of its own, which the unassisted
-	// engine rejects.
+	// engine rejects. The Detail of a record says how it differs from the history.
 	Records []history.Record
 	// Model is set if Records show the violation only under that model, and
 	// their operations could be another's.
@@ -58,7 +62,8 @@ type Proof struct {
 	// Timeless says that its cycle stands however far reads may lag.
 	Timeless bool
 
-	page func(io.Writer) error // see Visualize
+	undecided bool                  // between a stale read and a lost write
+	page      func(io.Writer) error // see Visualize
 }
 
 // Shown is an operation as a report shows it.
@@ -69,6 +74,7 @@ type Shown struct {
 	Process      string
 	Node         string
 	Label        string       // such as "read → 41" or "cas 41 → 58"; plain text of bounded length
+	Whole        string       // Label with nothing left out, as the history has it; only in a core
 	Outcome      history.Type // as recorded
 	Error        string
 	Culprit      bool

@@ -10,13 +10,14 @@ import (
 
 // The kinds of anomaly on registers. One is named only when the history proves it.
 var (
-	StaleRead      = Kind{"stale-read", "Stale read"}            // it missed a change that was made before it began
-	LostWrite      = Kind{"lost-write", "Lost write"}            // an acknowledged write is gone for good
-	AbortedRead    = Kind{"aborted-read", "Aborted read"}        // it saw a write that failed
-	GarbageRead    = Kind{"garbage-read", "Garbage read"}        // it saw a value that nobody wrote
-	FutureRead     = Kind{"future-read", "Read from the future"} // it saw a write that began after it ended
-	DuplicateApply = Kind{"duplicate-apply", "Duplicate apply"}  // it saw one append twice
-	ConflictingCAS = Kind{"conflicting-cas", "Conflicting cas"}  // two cas succeeded on a value that was there once
+	StaleRead      = Kind{"stale-read", "Stale read"}                 // it missed a change that was made before it began
+	LostWrite      = Kind{"lost-write", "Lost write"}                 // an acknowledged write is gone for good
+	staleOrLost    = Kind{StaleRead.Name, "Stale read or lost write"} // the write was not seen again after a crash
+	AbortedRead    = Kind{"aborted-read", "Aborted read"}             // it saw a write that failed
+	GarbageRead    = Kind{"garbage-read", "Garbage read"}             // it saw a value that nobody wrote
+	FutureRead     = Kind{"future-read", "Read from the future"}      // it saw a write that began after it ended
+	DuplicateApply = Kind{"duplicate-apply", "Duplicate apply"}       // it saw one append twice
+	ConflictingCAS = Kind{"conflicting-cas", "Conflicting cas"}       // two cas succeeded on a value that was there once
 )
 
 // Evidence is the kind of an anomaly, and the operations that prove it.

@@ -5,11 +5,56 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"faultline/check/internal/models"
 	"faultline/check/internal/trusted"
 	"faultline/history"
+	"faultline/internal/spell"
 )
+
+// A record of a core's file says in its Detail how it differs from the history.
+const (
+	startsKey  = "invented, for a value that the key may have held when the core begins"
+	standsIn   = "invented, to stand for operations that were left out"
+	showsModel = "invented, to show the model; it fails and changes nothing"
+	cut        = "cut down to the part that matters"
+)
+
+func note(r *history.Record, text string) {
+	r.Detail = strings.TrimPrefix(r.Detail+"; "+text, "; ")
+}
+
+func cutDown(r *history.Record, value history.Value) {
+	if r.Value != value {
+		r.Value = value
+		note(r, cut)
+	}
+}
+
+func recordAt(records []history.Record, position int32) *history.Record {
+	return &records[slices.IndexFunc(records, func(r history.Record) bool { return r.Index == int(position) })]
+}
+
+// Notes says how a core's file differs from its history, with the lines that each sentence is about.
+func (p Proof) Notes() []string {
+	const mostLines = 8
+	var details []string
+	lines := map[string][]string{}
+	for i, r := range p.Records {
+		if r.Detail != "" && lines[r.Detail] == nil {
+			details = append(details, r.Detail)
+		}
+		lines[r.Detail] = append(lines[r.Detail], strconv.Itoa(i+1))
+	}
+	for i, detail := range details {
+		details[i] = fmt.Sprintf("%s %s: %s.", english.PluralWord(len(lines[detail]), "Line", ""), spell.Series(lines[detail], mostLines), detail)
+	}
+	return details
+}
 
 // coreRecords returns the records of the shown operations, with the outcomes that
 // core has weakened them to.
@@ -24,10 +69,14 @@ func (n narrator) coreRecords(core []models.Op, shown []int32) (records []histor
 			outcome = history.Info
 		}
 		op := n.RecordsOf(&n.Ops[id], outcome)
+		if recorded := n.Ops[id].Outcome; outcome != recorded {
+			note(&op[len(op)-1], fmt.Sprintf("weakened from %s to info, since the violation stands whether or not it took effect", recorded))
+		}
 		call := op[0]
 		if before, seen := last[call.Process]; seen && (before.Type == history.Invoke || before.Index > call.Index) {
 			for i := range op {
 				op[i].Process = history.String(fmt.Sprintf("%s at %d", call.Process.Text(), call.Index))
+				note(&op[i], "given a process of its own, since it overlaps another operation of its client")
 			}
 		}
 		last[op[0].Process], records = op[len(op)-1], append(records, op...)

@@ -20,36 +20,38 @@ const (
 	namedNodes       = 5
 )
 
-// faults returns at most two sentences on the faults around op, and their
-// kinds. since is the position at which the core begins.
-func (n narrator) faults(op *history.Op, since int32) (sentences, kinds []string) {
+// A node answers nothing in these states, and after those of a crash it has only what is on its disk.
+var (
+	silentStates  = []string{"down", "without power", "paused"}
+	crashedStates = []string{"down", "without power", "corrupted"}
+)
+
+// faults returns at most two sentences on the suspects around op.
+func (n narrator) faults(op *history.Op, suspects []history.Fault) (sentences []string) {
+	if len(suspects) == 0 && len(n.Faults) > 0 {
+		return []string{"No fault was active or had just ended."}
+	}
 	var active []history.Fault
 	var ended []string
-	for _, f := range n.suspects(op, since) {
-		if slices.Contains(kinds, f.Kind) || len(kinds) == namedFaults {
-			continue
-		}
-		if kinds = append(kinds, f.Kind); lastsPast(f, op.Call) {
+	before := "before that " + n.noun(op) + " began"
+	for _, f := range suspects {
+		if lastsPast(f, op.Call) {
 			active = append(active, f)
 		} else {
-			ended = append(ended, n.ending(f, op))
+			ended, before = append(ended, n.ending(f, n.gap(f.End, op.Start)+before)), "before it"
 		}
 	}
 	if active != nil {
-		sentences = append(sentences, "During that "+n.noun(op)+", "+strings.Join(states(active), ", and ")+".")
+		sentences = append(sentences, "During that "+n.noun(op)+", "+strings.Join(n.states(active, op), ", and ")+".")
 	}
 	if ended != nil {
 		sentence := strings.Join(ended, ", and ") + "."
-		if rest, ok := strings.CutPrefix(sentence, "a "); ok { // a node's name keeps its case
-			sentence = "A " + rest
+		if strings.HasPrefix(sentence, "a ") || strings.HasPrefix(sentence, "an ") { // a node's name keeps its case
+			sentence = "A" + sentence[1:]
 		}
 		sentences = append(sentences, sentence)
 	}
-	if kinds == nil && len(n.Faults) > 0 {
-		return []string{"No fault was active or had just ended."}, nil
-	}
-	slices.Sort(kinds)
-	return sentences, kinds
+	return sentences
 }
 
 func lastsPast(f history.Fault, position int32) bool {
@@ -57,8 +59,9 @@ func lastsPast(f history.Fault, position int32) bool {
 }
 
 // suspects returns the faults that were active during op, the last one to end
-// before it, and those that overlapped either. The likeliest causes come first.
-func (n narrator) suspects(op *history.Op, since int32) []history.Fault {
+// before it, and those that overlapped either: one of each kind, the likeliest causes
+// first. since is where the core begins. A loss also has the crashes since then.
+func (n narrator) suspects(op *history.Op, since int32, loss bool) (suspects []history.Fault) {
 	var active, ended []history.Fault
 	from := op.Call // when the earliest suspect so far began
 	for _, f := range n.FaultsNear(op) {
@@ -82,7 +85,20 @@ func (n narrator) suspects(op *history.Op, since int32) []history.Fault {
 			elsewhere = append(elsewhere, f)
 		}
 	}
-	return slices.Concat(here, elsewhere, ended)
+	if loss {
+		ended = append(n.crashes(op, since), ended...)
+	}
+	for _, f := range slices.Concat(here, elsewhere, ended) {
+		if len(suspects) < namedFaults && !slices.ContainsFunc(suspects, func(named history.Fault) bool { return named.Kind == f.Kind }) {
+			suspects = append(suspects, f)
+		}
+	}
+	return suspects
+}
+
+// crashes returns the last of each kind between a position and the end of op.
+func (n narrator) crashes(op *history.Op, since int32) []history.Fault {
+	return slices.DeleteFunc(n.FaultsNear(op), func(f history.Fault) bool { return f.Call < since || !slices.Contains(crashedStates, f.State) })
 }
 
 func (n narrator) justBefore(f history.Fault, op *history.Op) bool {
@@ -93,12 +109,12 @@ func (n narrator) justBefore(f history.Fault, op *history.Op) bool {
 }
 
 // states returns clauses on active faults, such as "n3 was partitioned and paused".
-func states(active []history.Fault) (clauses []string) {
+func (n narrator) states(active []history.Fault, op *history.Op) (clauses []string) {
 	clauseOn := map[string]int{}
 	for _, f := range active {
-		state, nodes := Clip(f.State), nodeNames(f)
-		if state == "" || nodes == "" {
-			clauses = append(clauses, "a "+faultName(f)+" was under way")
+		state, nodes := n.stateDuring(f, op), nodeNames(f)
+		if f.State == "" || nodes == "" {
+			clauses = append(clauses, faultName(f)+" was under way")
 		} else if i, ok := clauseOn[nodes]; ok {
 			clauses[i] += " and " + state + outcome(f)
 		} else {
@@ -109,11 +125,29 @@ func states(active []history.Fault) (clauses []string) {
 	return clauses
 }
 
-// ending returns a clause on a fault that ended before op began.
-func (n narrator) ending(f history.Fault, op *history.Op) string {
-	nodes, earlier := nodeNames(f), n.gap(f.End, op.Start)+"earlier"
+// stateDuring is f's state, unless that would say that the node which answered op could
+// not have. A fault's records lie a little outside it, so they may even span all of op.
+func (n narrator) stateDuring(f history.Fault, op *history.Op) string {
+	const slack = int64(250 * time.Millisecond)
+	state := Clip(f.State)
+	switch {
+	case !slices.Contains(silentStates, state) || !slices.Contains(f.Nodes, n.Value(op.Node).Text()):
+		return state
+	case !lastsPast(f, op.Return):
+		return state + " until " + n.gap(f.End, op.End) + "before the answer"
+	case f.Call > op.Call || n.Timed && op.End-f.Start < min(f.End-op.End, slack):
+		return "about to be " + state
+	case n.Timed && f.Return != history.Never && f.End-op.End < slack:
+		return "coming back from being " + state
+	}
+	return "recorded as " + state
+}
+
+// ending returns a clause on a fault that had ended some time earlier.
+func (n narrator) ending(f history.Fault, earlier string) string {
+	nodes := nodeNames(f)
 	if f.State == "" || nodes == "" {
-		return "a " + faultName(f) + " had ended " + earlier
+		return faultName(f) + " had ended " + earlier + outcome(f)
 	}
 	if lasted := n.gap(f.Start, f.End); lasted != "" {
 		earlier = "for " + strings.TrimSpace(lasted) + ", until " + earlier
@@ -138,20 +172,27 @@ func outcome(f history.Fault) string {
 
 func nodeNames(f history.Fault) string { return Clip(spell.Series(f.Nodes, namedNodes)) }
 
-// faultName leaves a fault's details to the timeline, unless its nodes say too little.
+// faultName names a fault, with an article. It leaves the details to the timeline,
+// unless only they say what was done.
 func faultName(f history.Fault) string {
 	const longest = 60
 	name := Clip(f.Kind)
 	switch {
-	case f.Kind == "membership" && f.Detail != "" && len(f.Detail) <= longest:
-		return "membership change (" + f.Detail + ")"
 	case f.Kind == "membership":
-		return "membership change"
-	case f.State == "" && f.Kind != "fault":
+		name = "membership change"
+	case f.State == "" && f.Kind != "fault" && f.Kind != "action":
 		name = "fault (" + name + ")"
 	}
-	if len(f.Nodes) > 0 {
+	switch {
+	case f.Kind == "membership" || f.Kind == "action":
+		if f.Detail != "" && len(f.Detail) <= longest {
+			name += " (" + f.Detail + ")"
+		}
+	case len(f.Nodes) > 0:
 		name += " of " + nodeNames(f)
 	}
-	return name
+	if strings.IndexAny(name, "aeiou") == 0 {
+		return "an " + name
+	}
+	return "a " + name
 }

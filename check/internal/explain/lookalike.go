@@ -17,13 +17,13 @@ func (v *view) lookalike() string {
 	for _, ops := range [][]models.Op{v.ops, v.aborted} {
 		for i := range ops {
 			if op := &ops[i]; op.Kind != models.Read && untyped(v.values.JSON(op.To)) == bare && typesDiffer(value, v.values.JSON(op.To)) {
-				return fmt.Sprintf("Only the type differs: it saw %s, and %s was written.", typed(value), typed(v.values.JSON(op.To)))
+				return fmt.Sprintf("Only the type differs: it saw %s, and %s was written.", v.typed(value), v.typed(v.values.JSON(op.To)))
 			}
 		}
 	}
 	for _, other := range v.writtenKeys()[untyped(key)] {
 		if typesDiffer(key, other) {
-			return fmt.Sprintf("Its key is %s, and there are writes to %s, which differs only in type.", typed(key), typed(other))
+			return fmt.Sprintf("Its key is %s, and there are writes to %s, which differs only in type.", v.typed(key), v.typed(other))
 		}
 	}
 	return ""
@@ -51,20 +51,20 @@ func typesDiffer(a, b history.Value) bool {
 }
 
 // typed puts a value into words with its type, such as "the number 17".
-func typed(v history.Value) string {
+func (n narrator) typed(v history.Value) string {
 	switch v[0] {
 	case 'n':
 		return "null"
 	case '"':
-		return "the string " + show(v)
+		return "the string " + n.show(v)
 	case '[':
-		return "the list " + show(v)
+		return "the list " + n.show(v)
 	case '{':
-		return "the object " + show(v)
+		return "the object " + n.show(v)
 	case 't', 'f':
-		return "the boolean " + show(v)
+		return "the boolean " + n.show(v)
 	}
-	return "the number " + show(v)
+	return "the number " + n.show(v)
 }
 
 // MistypedKeys returns why h proves nothing if it reads no key that it writes,
@@ -87,7 +87,7 @@ func MistypedKeys(h *history.History) string {
 		for _, other := range written[untyped(key)] {
 			if typesDiffer(key, other) {
 				return fmt.Sprintf("no key is both written and read, so the history proves nothing: reads have %s as their key and writes %s; "+
-					"if those are one key, pass --jq '.key |= tostring'", typed(key), typed(other))
+					"if those are one key, pass --jq '.key |= tostring'", narrator{}.typed(key), narrator{}.typed(other))
 			}
 		}
 	}

@@ -18,7 +18,7 @@ import (
 func (v *view) goneForGood(l *lineage, write *models.Op) bool {
 	write = v.lastWriteOf(write)
 	makeable, late := propose.Makeable(v.values, v.ops), v.appendedAfter(write)
-	holdsWrite := v.ancestry(makeable, func(state, token models.Value) bool { return state == write.To || token == write.To })
+	holdsWrite := v.holds(makeable, write)
 	overwrites := make([]bool, v.values.Count)
 	for i := range v.ops {
 		if op := &v.ops[i]; op.Sets() && op.Deadline() > write.Call {
@@ -58,6 +58,23 @@ func (v *view) goneForGood(l *lineage, write *models.Op) bool {
 	}
 	everyNode := !slices.ContainsFunc(v.ops, func(op models.Op) bool { return !op.Maybe && !showedOld[v.Ops[op.ID].Node] })
 	return builtOn || final || everyNode && len(showedOld) > 1
+}
+
+// mayBeLost reports whether a write that the culprit missed was followed by a crash,
+// and is not seen again. The next write often hides whether it would have come back.
+func (v *view) mayBeLost(write *models.Op) bool {
+	if write.Kind == models.Read || len(v.crashes(&v.Ops[v.x.ID], write.Call)) == 0 {
+		return false
+	}
+	holdsWrite := v.holds(propose.Makeable(v.values, v.ops), v.lastWriteOf(write))
+	return !slices.ContainsFunc(v.ops, func(op models.Op) bool {
+		return op.Sees() && !op.Maybe && op.Return > v.x.Call && op.ID != write.ID && holdsWrite(op.From)
+	})
+}
+
+// holds returns a test of whether a state can contain a write.
+func (v *view) holds(makeable []bool, write *models.Op) func(models.Value) bool {
+	return v.ancestry(makeable, func(state, token models.Value) bool { return state == write.To || token == write.To })
 }
 
 // lastWriteOf returns the write by which op leaves the key, which differs only for

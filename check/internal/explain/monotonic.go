@@ -76,7 +76,7 @@ func (c *registers) wentBackReason(e Evidence) string {
 	if e.other.Kind != models.Read {
 		return fmt.Sprintf("The same client's %s had been acknowledged%s, and the read shows a state without it.", c.label(own), where)
 	}
-	seen := "The same client had already seen " + show(c.values.JSON(e.other.From)) + where
+	seen := "The same client had already seen " + c.show(c.values.JSON(e.other.From)) + where
 	if c.values.Text != nil {
 		return seen + ", and the read shows a state without all of that."
 	}

@@ -32,9 +32,10 @@ type account[S trusted.Spec] struct {
 }
 
 func newAccount[S trusted.Spec](v Violation[S]) *account[S] {
-	n := narrator{v.Core.Part().History()}
+	n := narrator{History: v.Core.Part().History()}
 	x := &n.Ops[v.Culprit]
 	ran := slices.DeleteFunc(slices.Clone(v.Core.Ops()), func(op models.Op) bool { return op.ID == models.Synthetic })
+	n = n.about(v.Culprit).about(ids(ran)...)
 	return &account[S]{Violation: v, narrator: n, story: story{kind: NonLinearizable, key: n.Value(x.Key), culprit: v.Culprit}, x: x, ran: ran}
 }
 
@@ -95,16 +96,16 @@ func (a *account[S]) finish(recorded func(*models.Op) (history.Sym, history.Valu
 	}
 	inFile := slices.Compact(slices.Sorted(slices.Values(append(ids(a.ran), a.filed...))))
 	a.story.shown = slices.Compact(slices.Sorted(slices.Values(slices.Concat(inFile, a.beside, []int32{a.culprit}))))
-	anomaly, records := a.tell(a.Core.Part()), a.coreRecords(a.ran, inFile)
+	anomaly, records := a.tell(a.narrator, a.Core.Part()), a.coreRecords(a.ran, inFile)
 	start := records[0].Time
 	for i, op := range a.Core.Ops() {
 		f, value := recorded(&op)
 		if op.ID == models.Synthetic {
 			records = append(records, a.synthetic(op, history.Record{
-				Time: start, Process: history.String("stand-in " + spell.Count(i+1)), F: a.Value(f).Text(), Key: a.key, Value: value,
+				Time: start, Process: history.String("stand-in " + spell.Count(i+1)), F: a.Value(f).Text(), Key: a.key, Value: value, Detail: standsIn,
 			})...)
 		} else if value != "" && !op.Maybe {
-			records[slices.IndexFunc(records, func(r history.Record) bool { return r.Index == int(op.Return) })].Value = value
+			cutDown(recordAt(records, op.Return), value)
 		}
 	}
 	slices.SortFunc(records, func(a, b history.Record) int { return cmp.Compare(a.Index, b.Index) })
@@ -135,7 +136,7 @@ func (a *account[S]) withWrite(records []history.Record) []history.Record {
 	if slices.ContainsFunc(records, func(r history.Record) bool { return !slices.Contains([]string{"read", "dequeue", "drain"}, r.F) }) {
 		return records
 	}
-	call := history.Record{Time: records[0].Time, Process: history.String("stand-in"), F: "enqueue", Key: a.key, Value: "0"}
+	call := history.Record{Time: records[0].Time, Process: history.String("stand-in"), F: "enqueue", Key: a.key, Value: "0", Detail: showsModel}
 	if a.x.F == history.Read {
 		call.F = "add"
 	}

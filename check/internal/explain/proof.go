@@ -19,7 +19,9 @@ const (
 func (n narrator) proof(culprit int32, core, members []int32) Proof {
 	var p Proof
 	for _, id := range core {
-		p.Ops = append(p.Ops, n.shown(id, id == culprit))
+		op := n.shown(id, id == culprit)
+		op.Whole = narrator{History: n.History, unabridged: true}.label(&n.Ops[id])
+		p.Ops = append(p.Ops, op)
 	}
 	var near []int32
 	for _, id := range append([]int32{culprit}, core...) {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dustin/go-humanize/english"
-
 	"faultline/check/internal/models"
 	"faultline/check/internal/trusted"
 	"faultline/history"
@@ -34,12 +32,22 @@ type registers struct {
 }
 
 func (r Registers) of(whole problem) *registers {
-	return &registers{r, narrator{whole.Part().History()}, whole, whole.Spec()}
+	return &registers{r, narrator{History: whole.Part().History()}, whole, whole.Spec()}
 }
 
 // Explain explains a core of whole that Porcupine has rejected.
 func (r Registers) Explain(whole, core problem, e Evidence) *Anomaly {
 	c := r.of(whole)
+	c.narrator = c.about(ids(e.Pinned())...).about(ids(core.Ops())...)
+	if e.aside {
+		c.narrator = c.about(e.other.ID)
+	}
+	if e.view != nil {
+		e.view.registers = c
+	}
+	if e.kind == StaleRead && e.view.mayBeLost(e.other) {
+		e.kind = staleOrLost
+	}
 	s := story{e.kind, c.Value(c.Ops[e.culprit.ID].Key), e.culprit.ID, c.reasons(e, core), ids(core.Ops())}
 	if e.view != nil {
 		s.key = c.values.KeyOf(e.view.x.From)
@@ -54,7 +62,7 @@ func (r Registers) Explain(whole, core problem, e Evidence) *Anomaly {
 	if lost > 0 {
 		s.reasons = append(s.reasons, count)
 	}
-	a := s.tell(whole.Part())
+	a := s.tell(c.narrator, whole.Part())
 	a.Lost = lost
 	a.Proof.Arrows, a.Proof.ZeroMayExcuse = append(a.Proof.Arrows, c.readFrom(s.shown)...), c.zeroMayExcuse(core)
 	setFile(a, c.file(core, s.shown), promising(core, compileCore(history.Null, c.values.AsText)))
@@ -85,9 +93,9 @@ func (c *registers) reasons(e Evidence, core problem) []string {
 		times := len(v.lineage(v.x.From).appenders[e.other.To])
 		if times == 1 {
 			return []string{fmt.Sprintf("That string holds %s more than once, but it was appended only once, by %s%s.",
-				show(c.values.JSON(e.other.To)), c.client(other), c.node("on", other))}
+				c.show(c.values.JSON(e.other.To)), c.client(other), c.node("on", other))}
 		}
-		return []string{fmt.Sprintf("That string holds %s more often than the %d times that it was appended.", show(c.values.JSON(e.other.To)), times)}
+		return []string{fmt.Sprintf("That string holds %s more often than the %d times that it was appended.", c.show(c.values.JSON(e.other.To)), times)}
 	case NonMonotonicRead:
 		return []string{c.wentBackReason(e)}
 	case ConflictingCAS:
@@ -101,7 +109,7 @@ const neverSeenAgain = "That write was never seen again, and the key carried on 
 
 func (c *registers) missedReasons(e Evidence) []string {
 	x, other := &c.Ops[e.culprit.ID], &c.Ops[e.other.ID]
-	saw, before := show(c.values.JSON(e.view.x.From)), c.gap(other.End, x.Start)+"before that "+c.noun(x)+" began"
+	saw, before := c.show(c.values.JSON(e.view.x.From)), c.gap(other.End, x.Start)+"before that "+c.noun(x)+" began"
 	acknowledged := "which was acknowledged " + before
 	if node := c.Value(other.Node).Text(); node != "" {
 		acknowledged = "which " + Clip(node) + " acknowledged " + before
@@ -110,19 +118,22 @@ func (c *registers) missedReasons(e Evidence) []string {
 	switch {
 	case e.other.Kind == models.Read && e.view.diverges(e.other.From):
 		reason = fmt.Sprintf("That string does not build on %s, which %s saw%s %s.",
-			show(c.values.JSON(e.other.From)), c.client(other), c.node("on", other), before)
+			c.show(c.values.JSON(e.other.From)), c.client(other), c.node("on", other), before)
 	case e.other.Kind == models.Read:
 		reason = fmt.Sprintf("The key had moved on from %s: %s saw %s%s %s.",
-			saw, c.client(other), show(c.values.JSON(e.other.From)), c.node("on", other), before)
+			saw, c.client(other), c.show(c.values.JSON(e.other.From)), c.node("on", other), before)
 	case e.other.Kind == models.Append:
 		reason = fmt.Sprintf("That string lacks %s, %s.", c.whose(other), acknowledged)
 	case c.values.Text != nil && len(e.view.lineage(e.view.x.From).tokens) > 0:
 		reason = fmt.Sprintf("The start of that string had been replaced by %s, %s.", c.whose(other), acknowledged)
 	default:
-		reason = fmt.Sprintf("%s had been replaced by %s, %s.", saw, show(c.values.JSON(e.other.To)), acknowledged)
+		reason = fmt.Sprintf("%s had been replaced by %s, %s.", saw, c.show(c.values.JSON(e.other.To)), acknowledged)
 	}
-	if e.kind == LostWrite {
+	switch e.kind {
+	case LostWrite:
 		return []string{reason, neverSeenAgain}
+	case staleOrLost:
+		return []string{reason, "A node crashed after that write, and it was never seen again, but too little followed to prove it lost."}
 	}
 	return []string{reason}
 }
@@ -147,7 +158,7 @@ func (c *registers) conflictReasons(e Evidence) (reasons []string) {
 		how = ", as " + c.whose(&c.Ops[proof.ID]) + " shows"
 	}
 	return append(reasons, fmt.Sprintf("But %s also succeeded%s%s. The key held %s only once, so one of the two had to fail.",
-		c.whose(rival), c.node("on", rival), how, show(c.values.JSON(cas.From))))
+		c.whose(rival), c.node("on", rival), how, c.show(c.values.JSON(cas.From))))
 }
 
 // seen names the value that is to blame, since a transaction can read many.
@@ -155,7 +166,7 @@ func (v *view) seen() string {
 	if v.Ops[v.x.ID].F != history.Txn {
 		return "That value"
 	}
-	return fmt.Sprintf("Its read of %s from %s", show(v.values.JSON(v.x.From)), KeyName(v.values.KeyOf(v.x.From)))
+	return fmt.Sprintf("Its read of %s from %s", v.show(v.values.JSON(v.x.From)), KeyName(v.values.KeyOf(v.x.From)))
 }
 
 func (v *view) garbage() string {
@@ -164,14 +175,14 @@ func (v *view) garbage() string {
 		reason = "No sequence of the history's writes makes that string."
 	}
 	if v.values.Keys != nil {
-		reason = fmt.Sprintf("No operation wrote %s to %s.", show(v.values.JSON(v.x.From)), word(v.values.KeyOf(v.x.From)))
+		reason = fmt.Sprintf("No operation wrote %s to %s.", v.show(v.values.JSON(v.x.From)), word(v.values.KeyOf(v.x.From)))
 	}
 	if lookalike := v.lookalike(); lookalike != "" {
 		return reason + " " + lookalike
 	}
 	if !slices.ContainsFunc(v.past, func(op models.Op) bool { return op.Deadline() < v.x.Earliest() }) {
 		reason += " " + v.mayBeAtStart() + ": if keys start with that value, pass"
-		if value := v.values.JSON(v.x.From); show(value) == string(value) && !strings.Contains(string(value), "'") {
+		if value := v.values.JSON(v.x.From); v.show(value) == string(value) && !strings.Contains(string(value), "'") {
 			return reason + " --initial '" + string(value) + "'."
 		}
 		return reason + " it as --initial."
@@ -184,42 +195,4 @@ func (v *view) mayBeAtStart() string {
 		return "The read may lag behind every write"
 	}
 	return "Nothing on the key had completed yet"
-}
-
-// alternatives says what the culprit could have seen. With appends the choices
-// multiply, and the append that is missing says more.
-func (v *view) alternatives(replacement *models.Op) []string {
-	if v.values.Text != nil || v.x.Lags {
-		return nil
-	}
-	const most = 5
-	var values []string
-	listed := map[models.Value]bool{}
-	writes := v.current()
-	if i := slices.Index(writes, replacement); i > 0 { // the value just named must not be cut from the list
-		writes[0], writes[i] = writes[i], writes[0]
-	}
-	for _, maybe := range []bool{false, true} {
-		for _, op := range writes {
-			if op.Maybe == maybe && !listed[op.To] {
-				listed[op.To] = true
-				values = append(values, show(v.values.JSON(op.To)))
-			}
-		}
-	}
-	if len(values) == 0 {
-		return nil
-	}
-	if len(values) > most {
-		values = append(values[:most-1], fmt.Sprintf("one of %d other values", len(values)-most+1))
-	}
-	verb := "seen"
-	if f := v.Ops[v.x.ID].F; f == history.Read || f == history.Get {
-		verb = "returned"
-	}
-	subject := "It"
-	if replacement != nil && replacement.Sets() && !listed[replacement.To] {
-		subject = "After further writes, it"
-	}
-	return []string{subject + " could only have " + verb + " " + english.WordSeries(values, "or") + "."}
 }

@@ -59,7 +59,7 @@ func (c *registers) file(core problem, shown []int32) []history.Record {
 func (c *registers) starts(core problem, rest []history.Record) [][]history.Record {
 	starts, touched := make([][]history.Record, len(c.values.Initial)), make([]bool, len(c.values.Initial))
 	write := func(v models.Value) {
-		r := history.Record{F: "write", Key: c.values.KeyOf(v), Value: c.values.JSON(v)}
+		r := history.Record{F: "write", Key: c.values.KeyOf(v), Value: c.values.JSON(v), Detail: startsKey}
 		if c.values.AsText {
 			r.F = "put"
 		}

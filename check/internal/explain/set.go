@@ -20,7 +20,7 @@ func newCollection(v Violation[trusted.Collection], puts history.Sym) collection
 	return collection{newAccount(v), v.Core.Spec().Contents, puts}
 }
 
-func (c collection) element(e models.Value) string { return show(c.Elements[e]) }
+func (c collection) element(e models.Value) string { return c.show(c.Elements[e]) }
 
 // tellAll tells the story, with only the core's elements in the file's lists.
 func (c collection) tellAll() *Anomaly {
@@ -60,13 +60,13 @@ func (c collection) unexplained(e models.Value) {
 	}
 	same := func(v history.Value) bool { return v == value }
 	if op, ok := put(same, true); ok {
-		c.say(AbortedRead, "%s needs an %s that failed: %s%s was reported as not applied%s.", show(value), noun, c.whose(op), c.node("on", op), c.when(op))
+		c.say(AbortedRead, "%s needs an %s that failed: %s%s was reported as not applied%s.", c.show(value), noun, c.whose(op), c.node("on", op), c.when(op))
 	} else if op, ok := put(same, false); ok {
-		c.say(FutureRead, "%s needs an %s that had not begun: %s was invoked %safter the %s ended.", show(value), noun, c.whose(op), c.gap(c.x.End, op.Start), c.noun(c.x))
+		c.say(FutureRead, "%s needs an %s that had not begun: %s was invoked %safter the %s ended.", c.show(value), noun, c.whose(op), c.gap(c.x.End, op.Start), c.noun(c.x))
 	} else {
-		c.say(GarbageRead, "No %s has the value %s.", noun, show(value))
+		c.say(GarbageRead, "No %s has the value %s.", noun, c.show(value))
 		if op, ok := put(func(v history.Value) bool { return untyped(v) == untyped(value) && typesDiffer(v, value) }, false); ok {
-			c.say(GarbageRead, "Only the type differs: it saw %s, and an %s has %s.", typed(value), noun, typed(c.Value(op.Arg)))
+			c.say(GarbageRead, "Only the type differs: it saw %s, and an %s has %s.", c.typed(value), noun, c.typed(c.Value(op.Arg)))
 		}
 	}
 }

@@ -27,26 +27,29 @@ type story struct {
 }
 
 // tell puts together the paragraph, and the operations that a report draws.
-func (s story) tell(p trusted.Part) *Anomaly {
-	n := narrator{p.History()}
-	return s.tellAfter(n.deed(&n.Ops[s.culprit]), p)
+func (s story) tell(n narrator, p trusted.Part) *Anomaly {
+	return s.tellAfter(n, n.deed(&n.Ops[s.culprit]), p)
 }
 
 // tellAfter is tell with other words for what the culprit did.
-func (s story) tellAfter(deed string, p trusted.Part) *Anomaly {
-	n := narrator{p.History()}
+func (s story) tellAfter(n narrator, deed string, p trusted.Part) *Anomaly {
 	op, title := &n.Ops[s.culprit], s.kind.Title
 	if text := s.key.Text(); s.key.IsString() && len(text) >= 2 && strings.Trim(text, "0123456789") != "" {
 		title += " on " + word(s.key)
 	} else if s.key != "" {
 		title += " on " + KeyName(s.key)
 	}
-	faults, kinds := n.faults(op, n.Ops[s.shown[0]].Call)
+	suspects := n.suspects(op, n.Ops[s.shown[0]].Call, s.kind == LostWrite || s.kind == staleOrLost)
 	a := &Anomaly{
-		Key: s.key, Kind: s.kind.Name, Culprit: int(op.Return), Faults: kinds,
-		Summary: visible.Text(strings.Join(slices.Concat([]string{title + ".", deed}, s.reasons, faults), " ")),
+		Key: s.key, Kind: s.kind.Name, Culprit: int(op.Return),
+		Summary: visible.Text(strings.Join(slices.Concat([]string{title + ".", deed}, s.reasons, n.faults(op, suspects)), " ")),
 		Proof:   n.proof(s.culprit, s.shown, p.Members()),
 	}
+	a.Proof.Title, a.Proof.undecided = visible.Text(title), s.kind == staleOrLost
+	for _, f := range suspects {
+		a.Faults, a.Proof.Faults = append(a.Faults, f.Kind), append(a.Proof.Faults, int(f.Call))
+	}
+	slices.Sort(a.Faults)
 	for _, id := range s.shown {
 		a.Core = append(a.Core, int(n.Ops[id].Call))
 	}
@@ -56,9 +59,9 @@ func (s story) tellAfter(deed string, p trusted.Part) *Anomaly {
 // General explains a rejected core of any model, in no model's terms. compile
 // reads the core's own file under the same model, for Porcupine's page.
 func General[S trusted.Spec](core trusted.Weakening[S], culprit *models.Op, compile func(*history.History) trusted.Original[S]) *Anomaly {
-	n := narrator{core.Part().History()}
+	n := narrator{History: core.Part().History()}.about(culprit.ID).about(ids(core.Ops())...)
 	s := story{NonLinearizable, n.Value(n.Ops[culprit.ID].Key), culprit.ID, []string{n.noOrder(culprit.ID, core.Ops())}, ids(core.Ops())}
-	a := s.tell(core.Part())
+	a := s.tell(n, core.Part())
 	setFile(a, n.coreRecords(core.Ops(), s.shown), promising(core, compile))
 	return a
 }

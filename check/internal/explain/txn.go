@@ -34,6 +34,10 @@ type Account struct {
 // Accounts yields the accounts of a violation of whole, the clearest first.
 func (r Registers) Accounts(whole problem, v graph.Violation) iter.Seq[Account] {
 	c := r.of(whole)
+	c.narrator = c.about(v.Culprit.ID)
+	for _, access := range v.Accesses[:min(len(v.Accesses), mostWithArrows)] {
+		c.narrator = c.about(access.ID)
+	}
 	general := Account{Accesses: v.Accesses, c: c, culprit: v.Culprit.ID, kind: NonLinearizable}
 	return func(yield func(Account) bool) {
 		const mostKeys = 8 // each costs a pass over the history, and a shrunk flaw has only one
@@ -64,13 +68,13 @@ func (a Account) Explain(core problem) *Anomaly {
 		s.reasons = []string{c.noOrder(a.culprit, core.Ops())}
 	}
 	x := &c.Ops[a.culprit]
-	deed := fmt.Sprintf("C%s completed%s%s.", a.whose(a.culprit)[1:], c.node("on", x), c.when(x))
+	deed := fmt.Sprintf("C%s completed%s%s.", a.whose(a.culprit)[1:], c.node("on", x), c.whenDone(x))
 	if a.named != nil {
 		deed = a.introductions()
 	} else if x.F != history.Txn {
 		deed = c.deed(x)
 	}
-	anomaly := s.tellAfter(deed, core.Part())
+	anomaly := s.tellAfter(c.narrator, deed, core.Part())
 	p, excerpt := &anomaly.Proof, c.of(core)
 	for i, id := range s.shown {
 		p.Ops[i].Label, p.Ops[i].Name = visible.Text(a.label(id)), a.name(id)
@@ -127,7 +131,7 @@ func (a *Account) introductions() string {
 		op, sentence := &a.c.Ops[id], a.name(id)+" is "+a.whose(id)
 		switch {
 		case id == a.culprit:
-			sentence += ", which completed" + a.c.node("on", op) + a.c.when(op)
+			sentence += ", which completed" + a.c.node("on", op) + a.c.whenDone(op)
 		case i >= mostNamed:
 			continue
 		case op.Outcome == history.Info:
@@ -160,6 +164,7 @@ func (c *registers) excerptRecords(core problem, shown []int32) []history.Record
 		if op == nil {
 			continue
 		}
+		recorded := *r
 		if r.Type == history.Fail { // a cas, of which only what it found counts
 			r.Type, r.Found = history.OK, ""
 		}
@@ -176,6 +181,14 @@ func (c *registers) excerptRecords(core problem, shown []int32) []history.Record
 			if r.F, r.Value = "read", ""; r.Type == history.OK {
 				r.Value = c.values.JSON(op.From)
 			}
+		}
+		if r.F != recorded.F {
+			note(r, "rewritten as the "+r.F+" that it amounts to")
+		} else if string(r.Value) != strings.ReplaceAll(string(recorded.Value), ",[]]", ",null]") { // an empty list is written as null
+			note(r, cut)
+		}
+		if r.Final != recorded.Final {
+			note(r, "marked final, since it may not lag")
 		}
 	}
 	return records
@@ -202,7 +215,7 @@ func (c *registers) held(v models.Value) string {
 	case json == history.Null && c.values.Appended(c.values.KeySym(v)):
 		return "[]"
 	case len(elements) <= most:
-		return show(json)
+		return c.show(json)
 	}
 	var words []string
 	for _, e := range elements[len(elements)-most+1:] {
@@ -211,6 +224,6 @@ func (c *registers) held(v models.Value) string {
 	return "[…," + strings.Join(words, ",") + "]"
 }
 
-func (c *registers) written(v models.Value) string { return show(c.values.JSON(v)) }
+func (c *registers) written(v models.Value) string { return c.show(c.values.JSON(v)) }
 
 func (c *registers) keyOf(v models.Value) string { return KeyName(c.values.KeyOf(v)) }

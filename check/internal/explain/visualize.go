@@ -1,10 +1,12 @@
 package explain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"html"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -25,7 +27,24 @@ func Visualize(w io.Writer, a Anomaly) error {
 	if a.Proof.page == nil {
 		return errors.New("the anomaly has no core small enough to visualize")
 	}
-	return a.Proof.page(w)
+	var drawn strings.Builder
+	if err := a.Proof.page(&drawn); err != nil {
+		return err
+	}
+	const canvas = `<div id="canvas">`
+	_, err := io.WriteString(w, strings.Replace(drawn.String(), canvas, preface(a.Proof)+canvas, 1))
+	return err
+}
+
+// preface says what Porcupine's page shows that no client did.
+func preface(p Proof) string {
+	text := `<div id="preface" style="margin:56px 8px 0;max-width:60em"><p>This is the core's file, not the whole history. ` +
+		`The rows are numbered by Porcupine, and each operation names its client. One marked “maybe” may take effect at any later time, or never, ` +
+		`so it reaches past “end”, which is no operation.</p>`
+	for _, note := range p.Notes() {
+		text += "<p>" + html.EscapeString(note) + "</p>"
+	}
+	return text + "</div>"
 }
 
 func page[S trusted.Spec](w io.Writer, records []history.Record, compile func(*history.History) trusted.Original[S]) error {
@@ -47,18 +66,30 @@ func page[S trusted.Spec](w io.Writer, records []history.Record, compile func(*h
 		}
 		ops[i].ClientId = lanes[lane]
 	}
-	own := model
+	own, n := model, narrator{History: h}
+	for id := range h.Ops {
+		n = n.about(int32(id))
+	}
 	model.DescribeOperation = func(input, output any) string {
-		switch op := input.([]models.Op)[0]; {
-		case op.Kind == models.End:
+		op := input.([]models.Op)[0]
+		if op.Kind == models.End {
 			return "end"
-		case own.DescribeOperation != nil:
-			return own.DescribeOperation(input, output)
-		case op.Maybe:
-			return "maybe " + visible.Text(narrator{h}.label(&h.Ops[op.ID]))
-		default:
-			return visible.Text(narrator{h}.label(&h.Ops[op.ID]))
 		}
+		text := ""
+		if own.DescribeOperation != nil {
+			text = own.DescribeOperation(input, output)
+		}
+		if op.ID == models.Synthetic {
+			return text
+		}
+		recorded := &h.Ops[op.ID]
+		if text = cmp.Or(text, n.label(recorded)); op.Maybe {
+			text = "maybe " + text
+		}
+		if strings.HasPrefix(records[recorded.Call].Detail, "invented") {
+			return visible.Text("invented: " + text)
+		}
+		return visible.Text(n.client(recorded) + ": " + text)
 	}
 	// The page sets a state as markup, and an operation as text.
 	model.DescribeState = func(state any) string {

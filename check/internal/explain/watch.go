@@ -21,7 +21,7 @@ var watchKinds = map[trusted.BreachKind]Kind{
 // Watch explains a breach. Its file has the one or two operations that disagree,
 // with only the events that matter, and the commits of those.
 func Watch(r *trusted.Revisions, b trusted.Breach) *Anomaly {
-	n := narrator{r.History()}
+	n := narrator{History: r.History()}.comparing(b.Seen.Value, b.Other.Value)
 	streams := map[int32]models.Stream{b.Other.Op: {From: b.Other.Revision, Events: []models.Event{b.Other.Event}}}
 	own := models.Stream{From: b.From, Events: []models.Event{b.Seen.Event}}
 	if b.Other.Op == b.Seen.Op && b.Other.Value != "" && b.Kind != trusted.Unwritten {
@@ -35,15 +35,13 @@ func Watch(r *trusted.Revisions, b trusted.Breach) *Anomaly {
 	slices.Sort(shown)
 	shown = slices.Compact(shown)
 
-	a := story{watchKinds[b.Kind], n.Value(n.Ops[b.Seen.Op].Key), b.Seen.Op, []string{n.breach(b)}, shown}.tell(r.Part)
+	a := story{watchKinds[b.Kind], n.Value(n.Ops[b.Seen.Op].Key), b.Seen.Op, []string{n.breach(b)}, shown}.tell(n, r.Part)
 	records := n.coreRecords(nil, shown)
-	at := func(position int32) *history.Record {
-		return &records[slices.IndexFunc(records, func(r history.Record) bool { return r.Index == int(position) })]
-	}
 	for id, stream := range streams {
 		if op := &n.Ops[id]; n.Value(op.F).Text() == "watch" {
 			cut, _ := json.Marshal(stream) // its values are JSON already
-			at(op.Call).Value, at(op.Return).Value = history.Int(stream.From), history.Value(cut)
+			recordAt(records, op.Call).Value = history.Int(stream.From)
+			cutDown(recordAt(records, op.Return), history.Value(cut))
 		}
 	}
 	a.Proof.Records, a.Proof.Direct = renumber(records), true
@@ -51,7 +49,7 @@ func Watch(r *trusted.Revisions, b trusted.Breach) *Anomaly {
 }
 
 func (n narrator) breach(b trusted.Breach) string {
-	seen, other, witness := event(b.Seen), event(b.Other), n.whose(&n.Ops[b.Other.Op])
+	seen, other, witness := n.event(b.Seen), n.event(b.Other), n.whose(&n.Ops[b.Other.Op])
 	switch {
 	case b.Kind == trusted.Gap:
 		return fmt.Sprintf("The next event that it got from revision %d on was %s. It skipped %s, which %s shows.", b.From, seen, other, witness)
@@ -69,11 +67,11 @@ func (n narrator) breach(b trusted.Breach) string {
 	return "It got " + seen + " after " + other + "."
 }
 
-func event(s trusted.Sighting) string {
+func (n narrator) event(s trusted.Sighting) string {
 	if s.Value == history.Null {
 		return fmt.Sprint("a delete at revision ", s.Revision)
 	}
-	return fmt.Sprint(show(s.Value), " at revision ", s.Revision)
+	return fmt.Sprint(n.show(s.Value), " at revision ", s.Revision)
 }
 
 // watchLabel leaves a watch's events to the paragraph.

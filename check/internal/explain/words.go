@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,16 +12,6 @@ import (
 	"faultline/internal/visible"
 )
 
-// Clip shortens text in the middle. Most of what is kept is the end, where
-// strings that are appended to differ.
-func Clip(text string) string {
-	const head, tail = 10, 28
-	if len(text) <= head+tail+2 {
-		return text
-	}
-	return strings.ToValidUTF8(text[:head], "") + "…" + strings.ToValidUTF8(text[len(text)-tail:], "")
-}
-
 // word returns a name, such as a key or a node, for use in a sentence.
 func word(v history.Value) string {
 	if text := v.Text(); v == `""` || visible.Text(text) != text {
@@ -30,8 +19,6 @@ func word(v history.Value) string {
 	}
 	return Clip(v.Text())
 }
-
-func show(v history.Value) string { return Clip(string(cmp.Or(v, history.Null))) }
 
 // KeyName returns what a sentence calls the operations on a key.
 func KeyName(key history.Value) string {
@@ -42,7 +29,11 @@ func KeyName(key history.Value) string {
 }
 
 // narrator puts a history's operations into words.
-type narrator struct{ *history.History }
+type narrator struct {
+	*history.History
+	rivals     []string // the long values that must not look alike
+	unabridged bool
+}
 
 // label is an operation in short, such as "cas 41 → 58".
 func (n narrator) label(op *history.Op) string {
@@ -53,20 +44,20 @@ func (n narrator) label(op *history.Op) string {
 	case f == "watch":
 		return n.watchLabel(op)
 	case op.F == history.CAS:
-		f += " " + show(n.Value(op.From)) + " → " + show(n.Value(op.Arg))
+		f += " " + n.show(n.Value(op.From)) + " → " + n.show(n.Value(op.Arg))
 		if op.Outcome == history.Fail && op.Result != history.Absent {
-			f += ", found " + show(n.Value(op.Result))
+			f += ", found " + n.show(n.Value(op.Result))
 		}
 		return f
 	case slices.Contains([]history.Sym{history.Delete, history.Acquire, history.Release}, op.F):
 		return f
 	case op.F == history.Write || op.F == history.Put || op.F == history.Append || op.F == history.Add || op.F == history.Enqueue:
-		return f + " " + show(n.Value(op.Arg))
+		return f + " " + n.show(n.Value(op.Arg))
 	case op.F != history.Read && op.F != history.Get && op.Arg > history.SymNull:
-		f += " " + show(n.Value(op.Arg))
+		f += " " + n.show(n.Value(op.Arg))
 	}
 	if op.Outcome == history.OK && op.Result != history.Absent {
-		f += " → " + show(n.Value(op.Result))
+		f += " → " + n.show(n.Value(op.Result))
 	}
 	return f
 }
@@ -76,12 +67,12 @@ func (n narrator) steps(op *history.Op, steps []history.TxnStep) string {
 	var words []string
 	for i, s := range steps {
 		switch key := word(n.Value(s.Key)); {
-		case i == most:
+		case i == most && !n.unabridged:
 			return strings.Join(append(words, "…"), ", ")
 		case s.F != history.Read:
-			words = append(words, n.Value(s.F).Text()+" "+key+" "+show(n.Value(s.Value)))
+			words = append(words, n.Value(s.F).Text()+" "+key+" "+n.show(n.Value(s.Value)))
 		case op.Outcome == history.OK:
-			words = append(words, "read "+key+" → "+show(n.Value(s.Value)))
+			words = append(words, "read "+key+" → "+n.show(n.Value(s.Value)))
 		default:
 			words = append(words, "read "+key)
 		}
@@ -119,6 +110,17 @@ func (n narrator) when(op *history.Op) string {
 	return fmt.Sprintf(" at record %d", op.Return)
 }
 
+// whenDone is when for the culprit. The paragraph measures other times from its
+// start, so that is given too if it differs.
+func (n narrator) whenDone(op *history.Op) string {
+	invoked := *op
+	invoked.End = op.Start
+	if began := n.when(&invoked); strings.HasSuffix(began, " s") && began != n.when(op) && op.Start < op.End {
+		return n.when(op) + " (invoked" + began + ")"
+	}
+	return n.when(op)
+}
+
 // gap returns a time and a space, or nothing if the clock cannot be believed.
 func (n narrator) gap(from, to int64) string {
 	if !n.Timed || to <= from {
@@ -132,19 +134,19 @@ func (n narrator) whose(op *history.Op) string { return n.client(op) + "'s " + n
 
 // deed is the sentence that says what the culprit did.
 func (n narrator) deed(op *history.Op) string {
-	who, where := "C"+n.client(op)[1:], n.node("on", op)+n.when(op)+"."
-	change := "'s cas from " + show(n.Value(op.From)) + " to " + show(n.Value(op.Arg))
+	who, where := "C"+n.client(op)[1:], n.node("on", op)+n.whenDone(op)+"."
+	change := "'s cas from " + n.show(n.Value(op.From)) + " to " + n.show(n.Value(op.Arg))
 	switch {
 	case op.F == history.Read || op.F == history.Get:
-		return who + " read " + show(n.Value(op.Result)) + n.node("from", op) + n.when(op) + "."
+		return who + " read " + n.show(n.Value(op.Result)) + n.node("from", op) + n.whenDone(op) + "."
 	case op.F == history.Dequeue && op.Result == history.SymNull:
 		return who + " found nothing to dequeue" + where
 	case op.F == history.Dequeue:
-		return who + " dequeued " + show(n.Value(op.Result)) + n.node("from", op) + n.when(op) + "."
+		return who + " dequeued " + n.show(n.Value(op.Result)) + n.node("from", op) + n.whenDone(op) + "."
 	case op.F == history.Drain:
-		return who + " drained " + show(n.Value(op.Result)) + n.node("from", op) + n.when(op) + "."
+		return who + " drained " + n.show(n.Value(op.Result)) + n.node("from", op) + n.whenDone(op) + "."
 	case op.F == history.CAS && op.Outcome == history.Fail:
-		return who + change + " failed and found " + show(n.Value(op.Result)) + where
+		return who + change + " failed and found " + n.show(n.Value(op.Result)) + where
 	case op.F == history.CAS:
 		return who + change + " succeeded" + where
 	case op.F == history.Acquire || op.F == history.Release:
