@@ -30,6 +30,12 @@ func etcd(version string) release {
 	return release{name: version, flags: "--system etcd --bin " + bin, build: "tools/build-etcd " + version + " $TOOLS", makes: bin}
 }
 
+// hashicorp is the example store on hashicorp/raft 1.7.2, as one of its specs starts it.
+func hashicorp(name, spec string) release {
+	const dir = "examples/hashicorp-raft"
+	return release{name: "1.7.2, " + name, flags: "--system " + dir + "/" + spec + ".yaml", build: "go build -C " + dir + " -o bin/ ./...", makes: dir + "/bin/server"}
+}
+
 // Old controls have other rows' bugs too, so a row leaves out the faults that would bring those in.
 var rows = []row{
 	{
@@ -48,6 +54,10 @@ var rows = []row{
 	{
 		number: 4, bug: "etcd 18089", affected: etcd("3.5.15"), control: etcd("3.5.16"),
 		flags: "--workload watch --faults action", anomaly: `^missed-event:.*skipped a delete`, limit: 3 * time.Minute,
+	},
+	{
+		number: 8, bug: "hashicorp/raft", affected: hashicorp("VerifyLeader", "verify-leader"), control: hashicorp("through the log", "spec"),
+		anomaly: `^stale-read:`, limit: 3 * time.Minute,
 	},
 	{
 		number: 9, bug: "etcd 15271", affected: etcd("3.5.7"), control: etcd("3.5.8"),

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"faultline/campaign"
+	"faultline/nemesis"
 	"faultline/reports"
 	"faultline/runfolder"
 )
@@ -30,6 +31,7 @@ soak has finished, they are unknown at best.`,
 	shard := cmd.Flags().String("shard", "1/1", "I/N: the I-th of N jobs, whose seeds are disjoint")
 	out := cmd.Flags().String("out", "", "the folder for runs and summaries (default: a new one under runs/)")
 	maxDisk := cmd.Flags().String("max-disk", "2GiB", "how much the failed runs may keep; past that they lose their histories, violations last")
+	unguided := cmd.Flags().Bool("unguided", false, "play only what each run's seed draws, and no variations of near misses")
 	flags := addSettingFlags(cmd, c)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		soak := campaign.Soak{Pinned: cmd.Flags().Changed, Budget: *budget}
@@ -45,6 +47,9 @@ soak has finished, they are unknown at best.`,
 			return err
 		}
 		fitNodes(cmd, &soak.Options)
+		if !*unguided {
+			soak.Guide = new(nemesis.Guide)
+		}
 		return runSoak(cmd, soak)
 	}
 	return cmd

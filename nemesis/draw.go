@@ -19,6 +19,8 @@ type dealer struct {
 	rand *rand.Rand
 	// preset are the numbers to use where there is one, and used are all that were.
 	preset, used Draws
+	// named are the labels of the steps that have been dealt.
+	named []string
 }
 
 func (d *dealer) number(place string) float64 {
@@ -45,14 +47,25 @@ func (d *dealer) deal(steps []Step, within string) (plain []Step) {
 			plain = append(plain, d.deal(step.OneOf[branch], place+strconv.Itoa(branch)+" ")...)
 			continue
 		}
-		step = d.values(step, place)
-		if step.Do == "scenario" {
+		switch step = d.values(step, place); {
+		case step.Do == "scenario":
 			plain = append(plain, d.include(step, place)...)
-		} else {
-			plain = append(plain, step)
+		case !d.dangles(step):
+			plain, d.named = append(plain, step), append(d.named, terms(step.With["as"])...)
 		}
 	}
 	return plain
+}
+
+// dangles reports whether a step names a fault that was not drawn.
+func (d *dealer) dangles(step Step) bool {
+	undrawn := slices.DeleteFunc(without(d.labels, d.named...), func(label string) bool { return step.Do == "heal" && d.verbs[label].fault != nil })
+	for name, p := range d.verbs[step.Do].params {
+		if p.labelled && mayBe(step, name, undrawn...) {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *dealer) values(step Step, place string) Step {

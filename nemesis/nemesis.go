@@ -3,10 +3,8 @@
 package nemesis
 
 import (
-	"cmp"
 	"context"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"faultline/cluster"
 	"faultline/evidence"
 	"faultline/history"
-	"faultline/internal/wait"
 )
 
 // Clients are the clients, as a plan can steer them. All their operations are recorded.
@@ -51,7 +48,9 @@ type Config struct {
 	Faults []Fault
 	// Scenarios are a program's own, for a step to name.
 	Scenarios []Scenario
-	Seed      uint64
+	// Guide, if set, adds scenarios to the plan's, so that the seed no longer fixes the steps.
+	Guide *Guide
+	Seed  uint64
 	// Duration is how long the plan will run, which no one wait may use up.
 	Duration time.Duration
 }
@@ -79,69 +78,6 @@ func New(config Config) *Nemesis {
 	return &Nemesis{
 		Config: config, vetter: newVetter(config.Cluster.Config, config.Faults, config.Scenarios),
 		leader: founders[0], voters: founders, left: map[string]bool{}, active: map[int]string{},
-	}
-}
-
-// Run plays scenarios until ctx ends, and leaves every fault healed. A fault
-// that cannot be injected or healed is passed to the cluster's Fail. The error
-// is a panic in a fault or a plan.
-func (n *Nemesis) Run(ctx context.Context) (err error) {
-	defer cluster.Rescue(&err)
-	if _, written := n.Plan.(*Written); len(n.Faults) == 0 && !written {
-		<-ctx.Done()
-	}
-	// Each scenario draws from a stream of its own, so that the seed still fixes
-	// the later ones when an earlier one had to give up halfway.
-	var streams uint64
-	stream := func() *rand.Rand {
-		streams++
-		return rand.New(rand.NewPCG(n.Seed, streams))
-	}
-	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
-		n.upgradeWhatIsDue(ctx, began)
-		for _, scenario := range n.Plan.Round(stream(), repeatable(n.Faults), n.Cluster.Traits) {
-			if ctx.Err() == nil {
-				n.play(&Scene{Nemesis: n, ctx: ctx, rand: stream()}, scenario)
-			}
-			n.upgradeWhatIsDue(ctx, began)
-		}
-	}
-	return nil
-}
-
-// deal draws a scenario's steps. There are none if the run cannot play it.
-func (n *Nemesis) deal(scenario Scenario, rand *rand.Rand) []Step {
-	steps := scenario.Steps
-	if scenario.Play != nil {
-		steps = []Step{{Do: "scenario", Arg: cmp.Or(scenario.Name, "unnamed")}}
-		scenario.Name = steps[0].Arg
-		n.vetter.scenarios = slices.Insert(slices.DeleteFunc(n.vetter.scenarios, func(s Scenario) bool { return s.Name == scenario.Name }), 0, scenario)
-	} else if _, written := n.Plan.(*Written); !written {
-		steps, _ = n.vetter.fit(steps)
-	}
-	return (&dealer{vetter: n.vetter, rand: rand, used: Draws{}}).deal(steps, "")
-}
-
-func (n *Nemesis) play(s *Scene, scenario Scenario) {
-	steps := n.deal(scenario, s.rand)
-	if len(steps) == 0 {
-		return
-	}
-	changesMembers := has(scenario.Needs, Membership{}) || slices.ContainsFunc(steps, func(step Step) bool { return step.Do == "membership" || step.Do == "resize" })
-	cutShort := true
-	// A cluster that serves is worth attacking even if its status is amiss, but
-	// its members are not changed on old news.
-	if s.AwaitWhole() || !changesMembers && s.AwaitTraffic(1) {
-		if n.Watcher.Blind() {
-			n.leader = s.Shuffled(n.voters)[0] // and not the node that happened to answer first
-		}
-		s.recast()
-		n.noteVersions()
-		n.Played(Step{Do: "settle", Comment: scenario.Name})
-		cutShort = s.perform(steps)
-	}
-	if s.ctx.Err() == nil || !cutShort {
-		n.Log.Scenario(s.timedOut)
 	}
 }
 

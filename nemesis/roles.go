@@ -131,7 +131,7 @@ func (s *Scene) term(word string) []string {
 
 // nodesType is a list of nodes, or one of some other words.
 func nodesType(others ...string) valueType {
-	return valueType{vet: func(v *vetter, text string) error {
+	return valueType{labelled: true, vet: func(v *vetter, text string) error {
 		if slices.Contains(others, strings.ToLower(text)) {
 			return nil
 		}

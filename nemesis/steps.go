@@ -26,7 +26,11 @@ func (s *Scene) Do(steps ...Step) {
 	if err != nil {
 		s.Cluster.Fail(fmt.Errorf("a scenario cannot be played: %w", err))
 	}
-	for _, step := range (&dealer{vetter: s.vetter, rand: s.rand, used: Draws{}}).deal(steps, "") {
+	d := &dealer{vetter: s.vetter, rand: s.rand, used: Draws{}}
+	for _, b := range s.blows {
+		d.named = append(d.named, b.label)
+	}
+	for _, step := range d.deal(steps, "") {
 		s.do(step)
 	}
 }
@@ -97,7 +101,7 @@ func settleVerb() verb {
 }
 
 func healVerb() verb {
-	what := valueType{vet: func(v *vetter, text string) error {
+	what := valueType{labelled: true, vet: func(v *vetter, text string) error {
 		word := strings.ToLower(text)
 		isKind := v.verbs[word].fault != nil || slices.ContainsFunc(Faults, func(f Fault) bool { return f.Kind().Name == word })
 		if word != "all" && !isKind && !slices.Contains(v.labels, word) {

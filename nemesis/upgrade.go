@@ -87,7 +87,7 @@ func (n *Nemesis) upgradeWhatIsDue(ctx context.Context, began time.Time) {
 			return
 		}
 		// Its stream is apart from the plan's, whose scenarios stay those of the seed.
-		n.play(&Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, ^uint64(done)>>1))}, builtIn("upgrade-one"))
+		n.play(&Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, ^uint64(done)>>1))}, builtIn("upgrade-one"), nil)
 	}
 }
 

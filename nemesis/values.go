@@ -21,6 +21,8 @@ type valueType struct {
 	between func(low, high string, share float64, election time.Duration) string
 	// verbatim says that the value is never a choice, and keeps its letter case.
 	verbatim bool
+	// labelled says that it can have the name which an earlier step gave to its fault.
+	labelled bool
 }
 
 // alternatives splits "a | b..c" into {a} and {b, c}.

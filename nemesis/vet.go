@@ -29,10 +29,11 @@ func newVetter(c cluster.Config, faults []Fault, own []Scenario) *vetter {
 
 // mistakes returns what is wrong with one step, apart from its branches.
 func (v *vetter) mistakes(step Step) (all []error) {
+	// Even a step that is wrong gives its name, so that one mistake is not reported as several.
+	defer func() { v.labels = append(v.labels, without(terms(step.With["as"]), v.labels...)...) }()
 	verb, known := v.verbs[step.Do]
 	switch {
 	case v.absent[step.Do] != nil:
-		v.labels = append(v.labels, strings.ToLower(step.With["as"]))
 		return []error{fmt.Errorf("%s: %w", step.Do, v.absent[step.Do])}
 	case !known && step.OneOf == nil:
 		verbs := slices.Concat(without(slices.Collect(maps.Keys(v.verbs)), v.unused...), v.unused, []string{"one-of"})
@@ -50,9 +51,6 @@ func (v *vetter) mistakes(step Step) (all []error) {
 		if err := verb.vet(v.Config, step); err != nil {
 			all = append(all, fmt.Errorf("%s: %w", step.Do, err))
 		}
-	}
-	if label := strings.ToLower(step.With["as"]); label != "" && !slices.Contains(v.labels, label) {
-		v.labels = append(v.labels, label)
 	}
 	return all
 }

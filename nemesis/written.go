@@ -102,11 +102,16 @@ func (w *Written) Vet(c cluster.Config, faults, known []Fault, absent map[string
 	w.vetter.scenarios, w.vetter.absent = library(known, own), maps.Clone(absent)
 	w.vetter.absent["resize"] = absent[StepName(Membership{})]
 	w.vetter.unused = slices.Collect(maps.Keys(vocabulary(known)))
+	var labels []string
 	planfile.Walk(w.steps, func(step *Step) {
+		if step.Do == "settle" { // which heals and forgets all faults
+			labels, w.vetter.labels = append(labels, without(w.vetter.labels, labels...)...), nil
+		}
 		for _, err := range w.vetter.mistakes(*step) {
 			w.file.Mistakes.Note(step.Line, "%v", err)
 		}
 	})
+	w.vetter.labels = append(w.vetter.labels, labels...)
 	return w.file.Err()
 }
 

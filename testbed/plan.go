@@ -68,6 +68,14 @@ func (u *Setup) Written() *nemesis.Written {
 	return plan
 }
 
+// guide leaves any plan but the default as its author wrote it.
+func (o Options) guide(u Setup) *nemesis.Guide {
+	if _, usual := u.plan.(nemesis.Deck); !usual || len(u.faults) == 0 {
+		return nil
+	}
+	return o.Guide
+}
+
 // recordSteps creates the run's plan.yaml. Each step is in the file before it is
 // played, so a run that is killed leaves its steps too.
 func (t *trial) recordSteps() (played func(nemesis.Step), done func()) {

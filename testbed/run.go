@@ -19,6 +19,7 @@ import (
 	"faultline/cluster"
 	"faultline/history"
 	"faultline/internal/cli"
+	"faultline/nemesis"
 	"faultline/runfolder"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 	// Patience is how long the cluster gets to start, and to recover at the
 	// end. Zero means 20 s or 30 elections, whichever is longer.
 	Patience time.Duration
+	// Guide, if set, adds to the default plan what came close in the runs that share it.
+	Guide *nemesis.Guide
 	// Progress, if set, is called a few times a second while the load runs, and
 	// during a long check after it.
 	Progress func(Progress)
@@ -55,7 +58,7 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 	}
 	traits := setup.Cluster.Traits
 	run := &runfolder.Run{
-		Format: runfolder.Format, Settings: setup.Settings, Started: recorder.Started(), Command: options.command(setup.Settings),
+		Format: runfolder.Format, Settings: setup.Settings, Started: recorder.Started(), Command: options.command(setup),
 		Versions: map[string]string{"loadgen": cli.Version(), "go": runtime.Version()},
 		Kinds:    names(options.Parts.fit(traits).Faults, faultName), LeftOut: setup.leftOut,
 		KeyPrefix: keyPrefix(traits),
@@ -103,7 +106,11 @@ func createFolder(dir string) (*history.Recorder, error) {
 }
 
 // command returns the command line that repeats a run. It leaves out what is usual for the system.
-func (o Options) command(s runfolder.Settings) string {
+func (o Options) command(u Setup) string {
+	s := u.Settings
+	if o.guide(u) != nil { // the seed alone would give other steps
+		s.Plan = filepath.Join(o.Dir, runfolder.PlanFile)
+	}
 	o.Settings = Defaults()
 	usual, _ := o.Resolve()
 	usual.Settings.Workload, usual.Settings.Duration.Duration = "", 0

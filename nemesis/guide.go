@@ -1,0 +1,101 @@
+package nemesis
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+)
+
+// Guide learns which scenarios, and which of their drawn values, come close to a
+// bug. Runs of one system can share it, also at the same time. Each then plays
+// variations of the closest between its plan's own scenarios. The zero Guide is ready for use.
+type Guide struct {
+	mu sync.Mutex
+	// counts says how many plays have shown each sign. A sign is worth less each
+	// time, so what keeps leading nowhere gives way to the rest.
+	counts map[sign]int
+	// closest are the best plays of each scenario, by its name.
+	closest map[string][]*play
+}
+
+// A play is one playing of a scenario.
+type play struct {
+	scenario string
+	draws    Draws
+	signs    []sign
+}
+
+// Limits of what a guide remembers.
+const (
+	playsPerScenario = 4
+	mostSigns        = 50_000
+)
+
+func (g *Guide) score(p *play) float64 {
+	var strong, weak float64
+	for _, s := range p.signs {
+		if worth := s.weight / math.Sqrt(float64(g.counts[s])); s.weight > logLineWeight {
+			strong += worth
+		} else {
+			weak += worth / math.Sqrt(float64(g.counts[s]))
+		}
+	}
+	// A node's first restart logs hundreds of new lines, which say no more than a few.
+	return strong + min(weak, 0.25)
+}
+
+func (g *Guide) learn(p *play) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.counts == nil {
+		g.counts, g.closest = map[sign]int{}, map[string][]*play{}
+	}
+	p.signs = slices.DeleteFunc(p.signs, func(s sign) bool { return g.counts[s] == 0 && s.weight == logLineWeight && len(g.counts) >= mostSigns })
+	for _, s := range p.signs {
+		g.counts[s]++
+	}
+	plays := append(g.closest[p.scenario], p)
+	slices.SortStableFunc(plays, func(a, b *play) int { return cmp.Compare(g.score(b), g.score(a)) })
+	g.closest[p.scenario] = plays[:min(len(plays), playsPerScenario)]
+}
+
+// suggest returns one of some scenarios, with a variation of the draws that took
+// it close. It may decline, and does so more often the less it has seen.
+func (g *Guide) suggest(scenarios []Scenario, rand *rand.Rand) (Scenario, Draws, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	// The candidate with the least key wins, which picks each in proportion to its weight.
+	const declining = 0.1
+	var scenario Scenario
+	var chosen *play
+	least, tried := rand.ExpFloat64()/declining, map[string]bool{}
+	for _, s := range scenarios {
+		for _, p := range g.closest[s.Name] {
+			if key := rand.ExpFloat64() / math.Pow(g.score(p), 3); key < least && !tried[s.Name] {
+				scenario, chosen, least = s, p, key
+			}
+		}
+		tried[s.Name] = true
+	}
+	if chosen == nil {
+		return scenario, nil, false
+	}
+	return scenario, vary(chosen.draws, rand), true
+}
+
+// vary keeps most draws, moves some a little, and leaves a few to be drawn afresh.
+func vary(draws Draws, rand *rand.Rand) Draws {
+	varied := Draws{}
+	for _, place := range slices.Sorted(maps.Keys(draws)) {
+		switch u, dice := draws[place], rand.Float64(); {
+		case dice < 0.5:
+			varied[place] = u
+		case dice < 0.85:
+			varied[place] = min(max(u+0.1*rand.NormFloat64(), 0), math.Nextafter(1, 0))
+		}
+	}
+	return varied
+}

@@ -1,0 +1,71 @@
+package nemesis
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"faultline/internal/nodelog"
+)
+
+func TestTheGuideClosesInOnTheDrawThatShowsASign(t *testing.T) {
+	scenarios, rand, guide := []Scenario{{Name: "dull"}, {Name: "close"}}, rand.New(rand.NewPCG(1, 1)), new(Guide)
+	near := func(u float64) bool { return u > 0.6 && u < 0.7 }
+	guide.learn(&play{"dull", Draws{"gap": 0.1}, nil})
+	guide.learn(&play{"close", Draws{"gap": 0.65}, []sign{deposedAnswered}})
+	suggested, hits := 0, 0
+	for range 20 {
+		if s, draws, ok := guide.suggest(scenarios, rand); ok && s.Name == "close" {
+			if suggested++; near(draws["gap"]) {
+				hits++
+			}
+		}
+	}
+	if suggested < 18 || hits < 10 { // a blind draw would hit twice
+		t.Errorf("of 20 suggestions, %d were the close scenario, and %d near its draw", suggested, hits)
+	}
+
+	for range 10_000 {
+		guide.learn(&play{"close", Draws{"gap": 0.65}, []sign{deposedAnswered}})
+	}
+	if _, _, ok := guide.suggest(scenarios, rand); ok {
+		t.Error("a sign that has led nowhere for so long is still followed")
+	}
+}
+
+func TestAGuidedRunSpendsMoreOnACutOffLeaderAndStillPlaysItsPlan(t *testing.T) {
+	count := func(guide *Guide) (guided int, own map[string]bool) {
+		own = map[string]bool{}
+		for _, step := range perform(t, Config{Plan: Deck{}, Seed: 1, Guide: guide}, 200).played {
+			if strings.HasSuffix(step.Comment, "by the guide") {
+				guided++
+			} else if step.Do == "settle" {
+				own[step.Comment] = true
+			}
+		}
+		return guided, own
+	}
+	none, all := count(nil)
+	if guided, own := count(new(Guide)); none != 0 || guided < 10 || len(own) != len(all) {
+		t.Errorf("%d and %d scenarios were the guide's, and %d of %d kinds were played", none, guided, len(own), len(all))
+	}
+}
+
+func TestLogLinesThatDifferInTheirNumbersAreOfOneKind(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	text := "2027-01-02T10:00:01.5Z n1 became leader at term=4\n2027-01-02T10:00:09.1Z n3 became leader at term=17\n" +
+		"10:00:10 sending snapshot to 8e9e05c52164694d, took 1.2ms\nhalf a li"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, s := range signsInLogs([]*nodelog.Follower{{Path: path}}) {
+		got = append(got, s.name)
+	}
+	if want := []string{"became leader at term=", "sending snapshot to , took", snapshotSent.name}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,94 @@
+package nemesis
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"faultline/cluster"
+	"faultline/internal/wait"
+)
+
+// Run plays scenarios until ctx ends, and leaves every fault healed. A fault
+// that cannot be injected or healed is passed to the cluster's Fail. The error
+// is a panic in a fault or a plan.
+func (n *Nemesis) Run(ctx context.Context) (err error) {
+	defer cluster.Rescue(&err)
+	if _, written := n.Plan.(*Written); len(n.Faults) == 0 && !written {
+		<-ctx.Done()
+	}
+	// Each scenario draws from a stream of its own, so that the seed still fixes
+	// the later ones when an earlier one had to give up halfway.
+	var streams uint64
+	scene := func() *Scene {
+		streams++
+		return &Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, streams))}
+	}
+	// The guide gets at most as much time as the plan, which goes on exploring.
+	var allowance time.Duration
+	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
+		n.upgradeWhatIsDue(ctx, began)
+		round := n.Plan.Round(scene().rand, repeatable(n.Faults), n.Cluster.Traits)
+		for _, scenario := range round {
+			allowance += n.play(scene(), scenario, nil)
+			for n.Guide != nil && allowance > 0 && ctx.Err() == nil {
+				s := scene()
+				scenario, draws, ok := n.Guide.suggest(round, s.rand)
+				if !ok {
+					break
+				}
+				allowance -= max(poll, n.play(s, scenario, draws))
+			}
+			n.upgradeWhatIsDue(ctx, began)
+		}
+	}
+	return nil
+}
+
+// deal draws a scenario's steps. There are none if the run cannot play it.
+func (n *Nemesis) deal(scenario Scenario, d *dealer) []Step {
+	steps := scenario.Steps
+	if scenario.Play != nil {
+		// A plan in Go may make its scenarios as it goes, so the step's name is given its meaning now.
+		scenario.Name = cmp.Or(scenario.Name, "unnamed")
+		others := slices.DeleteFunc(n.vetter.scenarios, func(s Scenario) bool { return s.Name == scenario.Name })
+		n.vetter.scenarios, steps = slices.Insert(others, 0, scenario), []Step{{Do: "scenario", Arg: scenario.Name}}
+	} else {
+		steps, _ = n.vetter.fit(steps) // a plan from a file fits whole
+	}
+	return d.deal(steps, "")
+}
+
+// play plays one scenario with some of its draws preset, and returns how long that took.
+func (n *Nemesis) play(s *Scene, scenario Scenario, preset Draws) time.Duration {
+	began, d := time.Now(), &dealer{vetter: n.vetter, rand: s.rand, preset: preset, used: Draws{}}
+	steps := n.deal(scenario, d)
+	if len(steps) == 0 || s.ctx.Err() != nil {
+		return 0
+	}
+	changesMembers := has(scenario.Needs, Membership{}) || slices.ContainsFunc(steps, func(step Step) bool {
+		return has([]Fault{Membership{}}, n.vetter.verbs[step.Do].fault)
+	})
+	cutShort := true
+	// A cluster that serves is worth attacking even if its status is amiss, but
+	// its members are not changed on old news.
+	if s.AwaitWhole() || !changesMembers && s.AwaitTraffic(1) {
+		if n.Watcher.Blind() {
+			n.leader = s.Shuffled(n.voters)[0] // and not the node that happened to answer first
+		}
+		s.recast()
+		n.noteVersions()
+		n.Played(Step{Do: "settle", Comment: scenario.Name + when(preset != nil, ", by the guide")})
+		if n.Guide != nil {
+			signs := s.watchForSigns()
+			defer func() { n.Guide.learn(&play{scenario.Name, d.used, signs()}) }()
+		}
+		cutShort = s.perform(steps)
+	}
+	if s.ctx.Err() == nil || !cutShort {
+		n.Log.Scenario(s.timedOut)
+	}
+	return time.Since(began)
+}
