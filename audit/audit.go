@@ -32,7 +32,7 @@ type Gap struct {
 func (s Soak) Ending() []Gap {
 	used := fmt.Sprintf("%v of its %v budget", s.Used.Round(time.Second), s.Budget)
 	switch {
-	case s.State == runfolder.SoakFinished && len(s.Runs) > 0:
+	case (s.State == runfolder.SoakFinished || s.State == runfolder.SoakStopped) && len(s.Runs) > 0:
 		return nil
 	case s.State == runfolder.SoakFinished:
 		return s.gap(check.Unknown, "did no run in its %v budget. Run it again with a larger --budget", s.Budget)

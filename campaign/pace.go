@@ -27,6 +27,13 @@ func newPace(budget, longest time.Duration, traits cluster.Traits) pace {
 	}
 }
 
+// spread shortens the runs so that a small budget holds one of each workload,
+// and a few more, even one at a time.
+func (p *pace) spread(budget time.Duration, workloads int) {
+	share := budget/time.Duration(max(workloads+2, 6)) - p.overhead
+	p.longest = min(p.longest, max(share, p.shortest*5/4, 15*time.Second))
+}
+
 // reserve is left at the end of the budget, should the last run be slow to end.
 func (p pace) reserve() time.Duration { return max(p.overhead, p.slack) }
 

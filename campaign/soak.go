@@ -2,24 +2,21 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"time"
 
 	"faultline/audit"
-	"faultline/check"
 	"faultline/cluster"
 	"faultline/internal/cli"
-	"faultline/internal/wait"
 	"faultline/runfolder"
 	"faultline/testbed"
 )
 
-// Soak describes many short runs in a row.
+// Soak describes many short runs.
 type Soak struct {
 	// Options are those that the runs vary from. Settings has the first seed and
 	// the longest duration of a run, and Dir gets a folder for each.
@@ -33,6 +30,18 @@ type Soak struct {
 	// MaxDisk caps what failed runs keep, in bytes.
 	MaxDisk int64
 
+	// MaxFailures, if set, ends the soak after so many invalid and error runs.
+	MaxFailures int
+
+	// Parallel is the most runs at once. Zero means as many as fit on the machine, given Renew.
+	Parallel int
+	// Renew, if set, gives a copy of the options a System that shares nothing with theirs.
+	Renew func(*testbed.Options) error
+	// Rehearse says that two of its clusters may collide all the same, so that must be tried first.
+	Rehearse bool
+
+	// Notice is told, in a sentence, when there are to be fewer runs at once.
+	Notice func(string)
 	// Finished is given each run, before it is pruned.
 	Finished func(*runfolder.Folder)
 	// Summarise is called whenever the soak's record is saved, with what is
@@ -43,15 +52,22 @@ type Soak struct {
 // MinBudget is the least budget of any soak. A slow system needs more.
 const MinBudget = 5 * time.Second
 
-// Run runs until the budget is spent or ctx ends, whatever the verdicts.
+// maxParallel keeps within the subnets and the blocks of ports that one process can claim.
+const maxParallel = 64
+
+// Run runs until the budget is spent, ctx ends or MaxFailures is reached.
 func (s Soak) Run(ctx context.Context) error {
 	setup, err := s.Resolve()
 	traits := setup.Cluster.Traits
-	pace := newPace(s.Budget, setup.Settings.Duration.Duration, traits)
-	if err == nil {
-		err = s.requireUsefulRun(pace, traits)
+	if err := errors.Join(err, s.validate(traits)); err != nil {
+		return err
 	}
-	if err := errors.Join(err, s.validate()); err != nil {
+	workloads := s.workloads(setup.Settings.Workload)
+	pace := newPace(s.Budget, setup.Settings.Duration.Duration, traits)
+	if s.Settings.Duration.Duration == 0 {
+		pace.spread(s.Budget, len(workloads))
+	}
+	if err := s.requireUsefulRun(pace, traits); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
@@ -63,7 +79,15 @@ func (s Soak) Run(ctx context.Context) error {
 		Started:  time.Now(), Budget: runfolder.Duration{Duration: s.Budget}, State: runfolder.SoakRunning,
 	}
 	record.Versions["loadgen"] = cli.Version()
-	if err = s.spend(ctx, record, pace); err == nil {
+	if err = s.save(record); err == nil {
+		limit := s.limit(ctx, pace, traits)
+		runs := schedule{
+			Soak: s, record: record, workloads: workloads, pace: pace, room: newRoom(traits.Election), disk: quota{bytes: s.MaxDisk},
+			landed: make(chan *flight), idle: []testbed.Options{s.Options}, most: limit, limit: limit,
+		}
+		err = runs.spend(ctx)
+	}
+	if err == nil {
 		err = s.save(record)
 	}
 	if err != nil {
@@ -80,45 +104,25 @@ func (s Soak) save(record *runfolder.Soak) error {
 	return errors.Join(record.Write(s.Dir), s.Summarise(audit.Soak{Dir: s.Dir, Soak: record}.Ending()))
 }
 
-// spend does the runs, and notes in the record how they came to an end.
-func (s Soak) spend(ctx context.Context, record *runfolder.Soak, pace pace) error {
-	deadline := record.Started.Add(s.Budget)
-	inBudget, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	disk := quota{bytes: s.MaxDisk}
-	for duration := pace.first(s.Budget); ctx.Err() == nil; duration = pace.next(time.Until(deadline)) {
-		if duration == 0 {
-			record.State = runfolder.SoakFinished
-			return nil
-		}
-		began, run := time.Now(), s.draw(len(record.Runs))
-		name := fmt.Sprint("seed-", run.Settings.Seed)
-		run.Dir, run.Settings.Duration.Duration, record.Runs = filepath.Join(s.Dir, name), duration, append(record.Runs, name)
-		if err := s.save(record); err != nil {
-			return err
-		}
-		folder, err := testbed.Run(inBudget, run)
-		if err != nil {
-			return err
-		}
-		verdict := folder.Result.Verdict
-		if verdict == check.Valid {
-			pace.observe(time.Since(began) - duration)
-		}
-		s.Finished(folder)
-		if err := disk.admit(run.Dir, verdict); err != nil {
-			return err
-		}
-		if verdict == check.Error {
-			if err := s.save(record); err != nil {
-				return err
-			}
-			// A system that cannot start must not leave thousands of folders an hour.
-			wait.For(inBudget, time.Until(began.Add(min(duration, 10*time.Second))))
-		}
+// limit returns how many runs there may be at once.
+func (s Soak) limit(ctx context.Context, pace pace, traits cluster.Traits) int {
+	switch {
+	case s.Parallel > 0:
+		return s.Parallel
+	case s.Renew == nil, traits.Running != nil:
+		return 1
+	case !s.Rehearse:
+		return maxParallel
+	case s.Budget < max(30*time.Second, 2*pace.leastBudget()):
+		return 1 // a rehearsal would cost more than it gains
 	}
-	record.State = runfolder.SoakInterrupted
-	return nil
+	rehearsing, cancel := context.WithTimeout(ctx, s.Budget/4)
+	defer cancel()
+	if err := cmp.Or(s.rehearse(rehearsing, traits.Election), rehearsing.Err()); err != nil {
+		s.Notice(fmt.Sprintf("runs go one at a time, since two clusters side by side did not work: %v", err))
+		return 1
+	}
+	return maxParallel
 }
 
 // requireUsefulRun refuses a budget whose only run would test too little,
@@ -131,7 +135,7 @@ func (s Soak) requireUsefulRun(pace pace, traits cluster.Traits) error {
 		s.Budget, traits.Name, traits.Election, (pace.leastBudget() + time.Second - 1).Truncate(time.Second))
 }
 
-func (s Soak) validate() error {
+func (s Soak) validate(traits cluster.Traits) error {
 	err := runfolder.RequireEmpty(s.Dir)
 	if s.Budget < MinBudget {
 		err = errors.Join(err, fmt.Errorf("--budget %v: want at least %v", s.Budget, MinBudget))
@@ -139,42 +143,14 @@ func (s Soak) validate() error {
 	if s.Shard < 1 || s.Shard > s.Shards {
 		err = errors.Join(err, fmt.Errorf("--shard %d/%d: want I/N with I from 1 to N", s.Shard, s.Shards))
 	}
+	if s.Parallel < 0 || s.Parallel > maxParallel {
+		err = errors.Join(err, fmt.Errorf("--parallel %d: want 1 to %d, or 0 for as many as fit", s.Parallel, maxParallel))
+	}
+	if s.Parallel > 1 && traits.Running != nil {
+		err = errors.Join(err, fmt.Errorf("--parallel %d: %s is already running, and one run's faults would hit the others", s.Parallel, traits.Name))
+	}
+	if s.MaxFailures < 0 {
+		err = errors.Join(err, fmt.Errorf("--max-failures %d: want at least 1, or 0 for no limit", s.MaxFailures))
+	}
 	return err
 }
-
-// draw returns the shard's i-th run. Shards differ in their seeds' remainders,
-// so they are disjoint whichever seed each starts from.
-func (s Soak) draw(i int) testbed.Options {
-	run, shards := s.Options, uint64(s.Shards)
-	run.Settings.Seed = (s.Settings.Seed/shards+uint64(i))*shards + uint64(s.Shard-1)
-	rand := rand.New(rand.NewPCG(run.Settings.Seed, 0))
-	vary := func(name string, change func(*runfolder.Settings)) {
-		next := run
-		change(&next.Settings)
-		if _, err := next.Resolve(); err == nil && !s.Pinned(name) {
-			run = next
-		}
-	}
-	vary("nodes", func(next *runfolder.Settings) { next.Nodes = pick(rand, 3, 3, 5) })
-	vary("clients", func(next *runfolder.Settings) { next.Clients = pick(rand, 9, 24, 24, 48) })
-	vary("keys", func(next *runfolder.Settings) { next.Keys = pick(rand, 1, 4, 16, 16, 128) })
-	// A third of the runs keep the system's default workload, and the others take any that it can.
-	if others := s.Parts.Names()["workload"]; rand.IntN(3) > 0 {
-		for _, i := range rand.Perm(len(others)) {
-			if vary("workload", func(next *runfolder.Settings) { next.Workload = others[i] }); run.Settings.Workload != "" {
-				break
-			}
-		}
-	}
-	vary("faults", func(next *runfolder.Settings) {
-		// Most runs keep every kind, since many bugs need two or three together.
-		setup, _ := run.Resolve()
-		if kinds := setup.Settings.Faults; len(kinds) > 1 && rand.IntN(3) == 0 {
-			rand.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
-			next.Faults = kinds[:1+rand.IntN(len(kinds)-1)]
-		}
-	})
-	return run
-}
-
-func pick[T any](rand *rand.Rand, choices ...T) T { return choices[rand.IntN(len(choices))] }

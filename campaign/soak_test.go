@@ -32,7 +32,7 @@ func quietSoak(t *testing.T, system cluster.System, budget time.Duration) *trial
 	settings.Duration.Duration, settings.Faults, settings.Rate = 2*time.Second, []string{}, 2000
 	return &trial{after: func(reports.Entry) {}, Soak: campaign.Soak{
 		Options: testbed.Options{System: system, Parts: testbed.BuiltIn(), Settings: settings, Dir: t.TempDir()},
-		Pinned:  func(string) bool { return true }, Budget: budget, Shard: 1, Shards: 1, MaxDisk: 1 << 30,
+		Pinned:  func(string) bool { return true }, Budget: budget, Shard: 1, Shards: 1, MaxDisk: 1 << 30, Notice: func(notice string) { t.Log(notice) },
 	}}
 }
 
@@ -122,5 +122,39 @@ func TestSoakRefusesABudgetWithoutAUsefulRun(t *testing.T) {
 	}
 	if files, _ := os.ReadDir(soak.Dir); len(files) > 0 {
 		t.Errorf("it left %v", files)
+	}
+}
+
+func TestMaxFailuresEndsAParallelSoakWithNoGap(t *testing.T) {
+	soak := quietSoak(t, raftkv.System{}, time.Hour)
+	soak.Settings.Duration.Duration, soak.Settings.Rate = time.Minute, 300
+	soak.Parallel, soak.MaxFailures = 2, 1
+	// The second run is the one that fails, while the first is under way.
+	soak.Renew = func(run *testbed.Options) error {
+		run.System = raftkv.System{Bin: "false"}
+		return nil
+	}
+	entries, err := soak.Run(t.Context())
+	found, _ := reports.Find(soak.Dir)
+	if err != nil || len(entries) != 1 || len(found) != 1 || found[0].Verdict != check.Error || found[0].Gap {
+		t.Errorf("got %+v, %v; triage finds %+v", entries, err, found)
+	}
+	expectFile(t, soak.Dir, runfolder.SoakFile, `"runs":["seed-1"]`, `"parallel":2`, `"state":"stopped"`)
+	expectFile(t, soak.Dir, reports.JUnitFile, `classname="faultline" time="`)
+}
+
+func TestClustersThatCollideRunOneAtATime(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	soak, renewals, notice := quietSoak(t, raftkv.System{}, time.Hour), 0, ""
+	soak.Rehearse, soak.Renew = true, func(run *testbed.Options) error {
+		if renewals++; renewals == 2 {
+			run.System = raftkv.System{Bin: "false"}
+		}
+		return nil
+	}
+	soak.Notice = func(text string) { notice = text; interrupt() }
+	if _, err := soak.Run(ctx); err != nil || !strings.Contains(notice, "one at a time") || !strings.Contains(notice, "exited unasked") {
+		t.Errorf("got %q, %v", notice, err)
 	}
 }

@@ -1,14 +1,22 @@
-# Eight shards of one soak, each in a folder of its own on a shared volume.
+# Eight shards of one soak. Each leaves its results in soak-UID/shard-N on a shared volume.
 apiVersion: batch/v1
 kind: Job
 metadata:
-  generateName: soak-
+  name: soak
 spec:
   completionMode: Indexed
   completions: 8
   parallelism: 8
   # A red shard is a result: don't retry it, and let the others finish.
   backoffLimitPerIndex: 0
+  # An evicted shard is none: start it again.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions:
+          - type: DisruptionTarget
+  # This frees the name for the next night.
+  ttlSecondsAfterFinished: 43200
   template:
     spec:
       restartPolicy: Never
@@ -31,17 +39,28 @@ spec:
             # Kubernetes counts from 0, and shards from 1.
             - |
               shard=$(expr "$JOB_COMPLETION_INDEX" + 1)
-              exec loadgen soak --budget 2h --shard "$shard/8" --out "/results/$JOB_NAME/shard-$shard"
+              results=/results/soak-$JOB_UID/shard-$shard
+              loadgen soak --budget 2h --shard "$shard/8" --out /scratch/soak &
+              trap 'results=/results/evicted/$HOSTNAME; kill $!; wait $!' TERM
+              wait $!
+              verdict=$?
+              mkdir -p "$results" && cp -R /scratch/soak/. "$results" && exit $verdict
           env:
-            - name: JOB_NAME
+            - name: JOB_UID
               valueFrom:
                 fieldRef:
-                  fieldPath: metadata.labels['batch.kubernetes.io/job-name']
+                  fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
           resources:
-            requests: { cpu: "2", memory: 1Gi }
+            requests: { cpu: "2", memory: 2Gi, ephemeral-storage: 8Gi }
+            # A soak runs as many clusters at once as fit within these.
+            limits: { cpu: "2", memory: 4Gi }
           volumeMounts:
             - { name: results, mountPath: /results }
+            - { name: scratch, mountPath: /scratch }
       volumes:
+        # The nodes keep their data here, since a shared volume is slow to sync.
+        - name: scratch
+          emptyDir: {}
         - name: results
           persistentVolumeClaim:
             claimName: soak-results # ReadWriteMany

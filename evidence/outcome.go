@@ -13,6 +13,8 @@ type Outcome struct {
 	Finished bool `json:"finished"`
 	// Doubts are the reasons why a linearizable history is still no pass.
 	Doubts []string `json:"doubts,omitempty"`
+	// Unrecovered says that one doubt is that the cluster did not serve again.
+	Unrecovered bool `json:"unrecovered,omitempty"`
 	// Failure is how the harness failed, or which node exited unasked.
 	Failure string `json:"failure,omitempty"`
 	// Untrusted says that the Failure was the adapter's, so that the history may be false.

@@ -30,12 +30,14 @@ type catalogue struct {
 	testbed.Parts
 	systems     map[string]cluster.System
 	systemNames []string // the default first
+	// extended says that the program has systems or parts of its own.
+	extended bool
 	// ownsProcess says that the command is the whole program, which may then be started again.
 	ownsProcess bool
 }
 
 func newCatalogue(own map[string]cluster.System, extras []Extras) catalogue {
-	c := catalogue{Parts: testbed.BuiltIn(), systems: builtInSystems()}
+	c := catalogue{Parts: testbed.BuiltIn(), systems: builtInSystems(), extended: len(own)+len(extras) > 0}
 	for _, more := range extras {
 		c.Parts = c.With(more)
 	}

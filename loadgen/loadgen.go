@@ -52,7 +52,7 @@ Exit status: 0 valid, 1 invalid, 2 unknown, 3 error.`,
 		Example: `  loadgen run
   loadgen run --bug lease-read
   loadgen run --system etcd --duration 2m
-  loadgen soak --budget 6h --out nightly`,
+  loadgen soak --budget 5h --out nightly`,
 		Version: cli.Version(),
 	}
 	if err := c.vet(); err != nil {

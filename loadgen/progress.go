@@ -37,6 +37,9 @@ func (m *meter) show(p testbed.Progress) {
 	if p.Checking {
 		line = fmt.Sprintf("%3.0fs checking the history: through %d of %d keys", p.Elapsed.Seconds(), p.Checked, p.Keys)
 	}
+	if p.Runs > 1 {
+		line = fmt.Sprintf("%d runs %s", p.Runs, line)
+	}
 	if !m.live {
 		if p.Elapsed >= m.printed+10*time.Second || p.Checking && !m.checking {
 			m.printed, m.checking = p.Elapsed, p.Checking

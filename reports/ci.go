@@ -17,15 +17,22 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Time     seconds     `xml:"time,attr,omitempty"`
 	Cases    []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
+	Time    seconds       `xml:"time,attr,omitempty"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
 }
+
+// seconds never has an exponent, which JUnit's readers refuse.
+type seconds float64
+
+func (s seconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f", float64(s)), nil }
 
 type junitProblem struct {
 	Type    string `xml:"type,attr"`
@@ -42,6 +49,10 @@ func WriteJUnit(outDir string, entries []Entry) error {
 	suite := junitSuite{Name: "faultline", Tests: len(entries)}
 	for _, e := range entries {
 		c := junitCase{Name: Printable(e.name(outDir)), Class: "faultline"}
+		if e.Run != nil {
+			c.Time = seconds(e.Run.Seconds)
+			suite.Time += c.Time
+		}
 		switch e.Verdict {
 		case check.Valid:
 		case check.Invalid:

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
 
@@ -29,8 +28,7 @@ func (x *index) Link(e Entry) string {
 	if !hasReport(e.Dir) {
 		return ""
 	}
-	link := url.URL{Path: filepath.ToSlash(filepath.Join(relative(x.outDir, e.Dir), runfolder.ReportFile))}
-	return link.String()
+	return linkTo(x.outDir, filepath.Join(e.Dir, runfolder.ReportFile))
 }
 
 func hasReport(dir string) bool {

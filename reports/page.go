@@ -28,6 +28,7 @@ type page struct {
 	Tested     []fact
 	Command    string
 	IsRun      bool
+	Index      string // a link
 	Violations []violation
 	Overview   *overview
 	Operations table

@@ -25,6 +25,7 @@ type Report struct {
 	Run      *runfolder.Run // nil for an imported history
 	Dir      string         // the run folder, which has the nodes' logs
 	Command  string         // repeats the check, when Run is nil
+	IndexDir string         // has an index that lists this report, if set
 
 	epoch int64 // the time that is shown as 0
 }

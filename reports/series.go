@@ -18,6 +18,13 @@ type Series struct {
 	gaps, runs []Entry
 }
 
+// Publish writes a finished run's report, with a link to the index. It is safe for concurrent use.
+func (s *Series) Publish(f *runfolder.Folder) error {
+	r := FromRun(f)
+	r.IndexDir = s.Dir
+	return Write(context.Background(), f.Dir, r)
+}
+
 // Add adds a finished run, and returns its entry.
 func (s *Series) Add(f *runfolder.Folder) Entry {
 	s.runs = append(s.runs, NewEntry(f.Dir, FromRun(f)))

@@ -30,6 +30,9 @@ var assets embed.FS
 // that Find reads, but leaves those that a run wrote into its own folder.
 func Write(ctx context.Context, outDir string, r *Report) error {
 	p := r.newPage(outDir)
+	if r.IndexDir != "" {
+		p.Index = linkTo(outDir, filepath.Join(r.IndexDir, IndexFile))
+	}
 	for i := range p.Violations {
 		if err := p.Violations[i].attach(ctx, outDir, i+1, r.Result.Reads); err != nil {
 			return err

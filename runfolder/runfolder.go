@@ -40,6 +40,9 @@ type Folder struct {
 	Result   check.Result
 	Faults   []history.Fault
 	Activity *activity.Activity
+	// Thin says that nothing is amiss but what a lack of processor time explains: the run
+	// tested too little, or its nodes, which did not exit, were too slow for the preflight.
+	Thin bool
 }
 
 // Run is run.json. It is written before the nodes start, and again at the end.
@@ -51,6 +54,8 @@ type Run struct {
 	Command string `json:"command"`
 	// Started is the wall-clock time at which the history's time was 0.
 	Started time.Time `json:"started"`
+	// Seconds is how long the run took, up to its verdict.
+	Seconds float64 `json:"seconds,omitempty"`
 	// Model checks the history. Where it is empty, it has the workload's name.
 	Model string `json:"model,omitempty"`
 	// Kinds are all the kinds of fault that loadgen had, whether or not the run used them.

@@ -28,6 +28,11 @@ type Soak struct {
 	// Runs names the folder of each run that was begun.
 	Runs []string `json:"runs"`
 
+	// Parallel is the most runs that there were at once.
+	Parallel int `json:"parallel,omitempty"`
+	// SetAside counts the runs that tested too little on a full machine, and are not among Runs.
+	SetAside int `json:"set_aside,omitempty"`
+
 	State SoakState `json:"state"`
 	// Failure is the error that ended a soak in the state SoakFailed.
 	Failure string `json:"failure,omitempty"`
@@ -40,6 +45,7 @@ type SoakState string
 const (
 	SoakRunning     SoakState = "running"
 	SoakFinished    SoakState = "finished"
+	SoakStopped     SoakState = "stopped" // as asked, at a number of failures
 	SoakInterrupted SoakState = "interrupted"
 	SoakFailed      SoakState = "failed"
 )

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
-	"golang.org/x/sys/unix"
 
 	"faultline/cluster"
 	"faultline/evidence"
 	"faultline/history"
 	"faultline/internal/crash"
+	"faultline/internal/machine"
 	"faultline/internal/nodelog"
 	"faultline/internal/wait"
 	"faultline/nemesis"
@@ -60,7 +60,8 @@ func (t *trial) examineExits(ctx context.Context, p *preflight, members []string
 		return
 	}
 	exit := c.LastExit(members[0])
-	if !hasRoom(c.DataDir) || p.restartsWhenFresh(ctx) != nil {
+	const nearlyFull = 256 << 20
+	if machine.FreeDisk(c.DataDir) < nearlyFull || p.restartsWhenFresh(ctx) != nil {
 		return
 	}
 	words := cmp.Or(exit.Message, exit.Excerpt[strings.LastIndexByte(exit.Excerpt, '\n')+1:], exit.Outcome)
@@ -72,12 +73,6 @@ func (t *trial) examineExits(ctx context.Context, p *preflight, members []string
 // hadOptInFault reports whether the run used a fault that a correct server may answer by refusing to run.
 func (t *trial) hadOptInFault() bool {
 	return slices.ContainsFunc(t.faults, func(f nemesis.Fault) bool { return f.Kind().OptIn && t.run.Evidence.Faults[f.Kind().Name] > 0 })
-}
-
-func hasRoom(dir string) bool {
-	const enough = 256 << 20
-	var disk unix.Statfs_t
-	return unix.Statfs(dir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) >= enough
 }
 
 // allExit reports whether all these nodes soon exit of their own accord, before any node has answered a read.

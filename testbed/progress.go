@@ -18,6 +18,8 @@ type Progress struct {
 	Rate              int      // successful operations in the last second
 	Leader            string   // "" if there is none, or the system does not say
 	Faults            []string // the kinds in effect
+	// Runs is how many a soak has in flight. Rate is then that of all, and the rest is the oldest one's.
+	Runs int
 }
 
 // tally is how far the judge is through the keys that it has in hand.

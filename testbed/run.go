@@ -79,7 +79,9 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 	folder := &runfolder.Folder{Dir: options.Dir, Run: run, Faults: t.events.History().Faults, Activity: t.journal.activity}
 	save := func(failure error) error {
 		run.Finish(failure, errors.Is(failure, cluster.ErrAdapter))
-		folder.Result = run.Qualify(result)
+		folder.Result, run.Seconds = run.Qualify(result), time.Since(run.Started).Round(time.Millisecond).Seconds()
+		undecided := result.Verdict != check.Valid && t.journal.succeeded() > 0
+		folder.Thin = t.unready || folder.Result.Verdict == check.Unknown && !undecided && !run.Unrecovered
 		err := errors.Join(run.Write(folder.Dir), runfolder.NewResult(folder.Result, run).Write(folder.Dir))
 		if options.Publish != nil {
 			err = errors.Join(err, options.Publish(folder))

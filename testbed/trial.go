@@ -28,6 +28,7 @@ type trial struct {
 	judge    *judge
 	events   *history.Builder // the nemesis's records alone
 	members  []string         // voters and learners, as a leader last saw them; set after the attack
+	unready  bool             // the start or the preflight failed, with every node running
 
 	// ctx ends when there is no use in going on: the user interrupted, the
 	// harness failed, or a violation was found.
@@ -102,6 +103,7 @@ func (t *trial) exercise() {
 	case t.interrupted() && !errors.Is(err, cluster.ErrUnhealed):
 		t.doubt("the run was interrupted before its load began")
 	case err != nil:
+		t.unready = t.failure() == nil && !errors.Is(err, cluster.ErrAdapter)
 		t.fail(err)
 	default:
 		t.attack(c, driver, watcher)
@@ -182,7 +184,7 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		t.doubt("the run stopped early")
 	default:
 		t.run.Doubts = attacker.Doubts(t.run.Evidence)
-		if unrecovered != nil {
+		if t.run.Unrecovered = unrecovered != nil; t.run.Unrecovered {
 			t.doubt("the cluster did not recover after the last heal: %v", unrecovered)
 		}
 	}

@@ -105,6 +105,9 @@ func (c *checker) checkOne(in input, outDir string) (entry reports.Entry, err er
 	if outDir == "" {
 		return entry, err
 	}
+	if outDir != c.out {
+		report.IndexDir = c.out
+	}
 	if failed := reports.Write(ctx, outDir, report); failed != nil {
 		return entry, errors.Join(err, fmt.Errorf("writing the report: %w", failed))
 	}

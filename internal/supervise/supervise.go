@@ -81,7 +81,7 @@ func (p *Process) finish(last report) string {
 }
 
 // PIDs returns the command and all that it has started.
-func (p *Process) PIDs() []int { return descendants(p.supervisor.Process.Pid) }
+func (p *Process) PIDs() []int { return Descendants(p.supervisor.Process.Pid) }
 
 // Kill has every process killed. Wait returns when they are gone.
 func (p *Process) Kill() {

@@ -10,7 +10,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-func descendants(pid int) []int {
+// Descendants returns all the processes below one.
+func Descendants(pid int) []int {
 	found := children(pid)
 	for i := 0; i < len(found); i++ {
 		found = append(found, children(found[i])...)
