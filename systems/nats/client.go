@@ -65,8 +65,8 @@ func (c *client) publish(ctx context.Context, key, value string, conditions ...n
 		switch {
 		case err == nil:
 			c.system.revisions.Store(key, revision{value, ack.Sequence})
-		case errors.Is(err, natsgo.ErrNoStreamResponse), hasCode(err, wrongSequence), hasCode(err, writeInFlight):
-			// The first comes from the client's own node, when it has passed the message to nobody.
+		case errors.Is(err, natsgo.ErrNoStreamResponse), // the client's own node has passed the message to nobody
+			(hasCode(err, wrongSequence) || hasCode(err, writeInFlight)) && !c.system.opts.DoubtRefusals:
 			return fmt.Errorf("%w: %w", cluster.ErrNotApplied, err)
 		}
 		return err
@@ -138,7 +138,7 @@ func (c *client) cas(ctx context.Context, req cluster.Request) (mismatch bool, e
 	var from revision
 	if known, ok := c.system.revisions.Load(req.Key); ok && known.(revision).value == req.From {
 		from = known.(revision)
-	} else if req.From != "" {
+	} else if ok || req.From != "" {
 		if from, err = c.last(ctx, req.Key); err != nil {
 			return false, fmt.Errorf("%w: reading the revision: %w", cluster.ErrNotApplied, err)
 		}
@@ -147,7 +147,7 @@ func (c *client) cas(ctx context.Context, req cluster.Request) (mismatch bool, e
 		return true, nil
 	}
 	err = c.publish(ctx, req.Key, req.Value, natsgo.ExpectLastSequencePerSubject(from.sequence))
-	if hasCode(err, wrongSequence) {
+	if hasCode(err, wrongSequence) && errors.Is(err, cluster.ErrNotApplied) {
 		return true, nil
 	}
 	return false, err

@@ -41,6 +41,9 @@ type Options struct {
 	SyncInterval string
 	// History is how many messages the stream keeps of each key. 0 keeps all.
 	History int64
+	// DoubtRefusals records a cas that the server refused as one of unknown outcome.
+	// A deposed leader can refuse a cas that its successor applies.
+	DoubtRefusals bool
 }
 
 // System is NATS as a cluster.System.
@@ -65,12 +68,13 @@ func (*System) Options() []cluster.Option {
 	return []cluster.Option{
 		{Name: "sync-interval", Usage: "when the server syncs its files: always, or a duration (its own default is 2m)", Choices: []string{"always"}},
 		{Name: "history", Usage: "keep only this many messages of each key, as a key-value bucket does"},
+		{Name: "doubt-refusals", Usage: "allow that a cas was applied although the server refused it", Switch: true},
 	}
 }
 
 // Configure implements cluster.Configurable.
 func (*System) Configure(bin string, options map[string]string) (cluster.System, error) {
-	opts := Options{Bin: bin, SyncInterval: options["sync-interval"]}
+	opts := Options{Bin: bin, SyncInterval: options["sync-interval"], DoubtRefusals: options["doubt-refusals"] != ""}
 	if interval, err := time.ParseDuration(opts.SyncInterval); opts.SyncInterval != "" && opts.SyncInterval != "always" && (err != nil || interval <= 0) {
 		return nil, fmt.Errorf("--sync-interval %q: want always, or a duration such as 10s", opts.SyncInterval)
 	}
