@@ -33,7 +33,7 @@ func etcd(version string) release {
 // hashicorp is the example store on hashicorp/raft 1.7.2, as one of its specs starts it.
 func hashicorp(name, spec string) release {
 	const dir = "examples/hashicorp-raft"
-	return release{name: "1.7.2, " + name, flags: "--system " + dir + "/" + spec + ".yaml", build: "go build -C " + dir + " -o bin/ ./...", makes: dir + "/bin/server"}
+	return release{name: "1.7.2, " + name, flags: "--system " + dir + "/" + spec + ".yaml", build: "go build -C " + dir + " -o bin/ ./..."}
 }
 
 // Old controls have other rows' bugs too, so a row leaves out the faults that would bring those in.

@@ -55,6 +55,13 @@ func TestExamples(t *testing.T) {
 		t.Parallel()
 		runtest.Run(t, load(t, filepath.Join(dir, "local-reads.yaml"), ""), check.Invalid, time.Minute)
 	})
+	t.Run("its VerifyLeader reads are caught", func(t *testing.T) {
+		t.Parallel()
+		if os.Getenv("CI") == "" {
+			t.Skip("it takes about 20 s; set CI to run it")
+		}
+		runtest.Run(t, load(t, filepath.Join(dir, "verify-leader.yaml"), ""), check.Invalid, 5*time.Minute, "partition")
+	})
 	t.Run("go-system runs its own system by default", func(t *testing.T) {
 		t.Parallel()
 		run := filepath.Join(dir, "run")
@@ -96,6 +103,13 @@ func TestAProgramAddsAFaultAndAWorkload(t *testing.T) {
 	}
 	if code != 0 || !strings.Contains(output, "custom model") || !strings.Contains(output, "increment") || !strings.Contains(output, ", stutter ") {
 		t.Errorf("the correct cluster exits with %d:\n%s", code, output)
+	}
+	plan := filepath.Join(t.TempDir(), "plan.yaml")
+	if err := os.WriteFile(plan, []byte("steps: [scenario: chase-leader, settle, scenario: kill-stutterer]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if code, output := run("--plan", plan, "--duration=2s"); code != 0 && code != check.Unknown.ExitCode() || !strings.Contains(output, " pause ") {
+		t.Errorf("its scenarios exit with %d:\n%s", code, output)
 	}
 	// The run is far too long for this test, unless the model is checked during it.
 	if code, output := run("--faults=stutter", "--bug=local-read", "--duration=1h"); code != 1 || !strings.Contains(output, "count") {

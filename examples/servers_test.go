@@ -13,7 +13,7 @@ import (
 	"faultline/internal/userns/usernstest"
 )
 
-func TestMain(m *testing.M) { usernstest.Main(m) }
+func TestMain(m *testing.M) { runtest.Main(m) }
 
 var noFaults = []string{}
 

@@ -1,5 +1,5 @@
-// Command extras is loadgen with a fault and a workload of your own. Both are on
-// by default, and work with any system:
+// Command extras is loadgen with a fault, a workload and two scenarios of your own.
+// All are on by default, and work with any system:
 //
 //	go run ./examples/extras run --clients 9
 package main
@@ -11,5 +11,8 @@ import (
 )
 
 func main() {
-	loadgen.Main(nil, loadgen.Extras{Faults: []nemesis.Fault{stutter{}}, Workloads: []workload.Workload{tally{}}})
+	loadgen.Main(nil, loadgen.Extras{
+		Faults: []nemesis.Fault{stutter{}}, Workloads: []workload.Workload{tally{}},
+		Scenarios: []nemesis.Scenario{killStutterer, chaseLeader},
+	})
 }
