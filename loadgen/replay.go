@@ -113,7 +113,7 @@ func replay(cmd *cobra.Command, run testbed.Options, times int) error {
 // oneLine sums up a run among many.
 func oneLine(entry reports.Entry) string {
 	line := fmt.Sprintf("%-7s %s (%s)", entry.Verdict, entry.Dir, cmp.Or(entry.Tested(), fmt.Sprint(entry.Ops, " operations")))
-	if summary, _, _ := strings.Cut(entry.Summary, "\n"); summary != "" {
+	if summary := entry.Headline(); summary != "" {
 		line += ": " + summary
 	}
 	return reports.Printable(line)

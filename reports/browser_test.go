@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -211,4 +212,13 @@ func testIndex(t *testing.T, browser *rod.Browser) {
 	wantText(t, p.text(".group tbody tr"), "a/stale #1?")
 	p.follow(".group tbody a", "report.html")
 	wantText(t, p.text("h1"), "Stale read on k3")
+
+	entries, err = Find(moved)
+	must(t, err)
+	must(t, WriteIndex(moved, slices.Repeat(entries, 25)))
+	p = open(t, browser, 380, moved, IndexFile)
+	const rows = `[...$(".group tbody").rows].filter(row => row.offsetHeight).length`
+	p.until(`document.documentElement.scrollWidth <= 380 && ` + rows + ` == 3`)
+	p.MustElement(".group .all").MustClick()
+	p.until(rows + ` == 50`)
 }

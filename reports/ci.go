@@ -117,8 +117,7 @@ func WriteSummary(outDir string, entries []Entry) error {
 
 func writeEntries(b *bytes.Buffer, entries []Entry, outDir string) {
 	for _, e := range entries[:min(len(entries), summaryEntries)] {
-		summary, _, _ := strings.Cut(e.Summary, "\n")
-		fmt.Fprintf(b, "\n**%s**: %s\n", markdown(e.name(outDir)), markdown(summary))
+		fmt.Fprintf(b, "\n**%s**: %s\n", markdown(e.name(outDir)), markdown(e.Headline()))
 		if command := Printable(e.Command()); command != "" && len(command) <= summaryWidth {
 			fmt.Fprintf(b, "\n    %s\n", command)
 		}

@@ -170,8 +170,7 @@ func PrintSummary(w io.Writer, entries []Entry) {
 		for _, e := range g.Entries[:min(len(g.Entries), listed)] {
 			line := e.name(".")
 			if e.Kind == "" {
-				reason, _, _ := strings.Cut(e.Summary, "\n")
-				line += ": " + clip(reason, 200)
+				line += ": " + clip(e.Headline(), 200)
 			}
 			fmt.Fprintf(s, "    %s\n", Printable(line))
 		}

@@ -184,6 +184,33 @@ func TestSummaryFitsAJobSummary(t *testing.T) {
 	wantText(t, got, "3,000 invalid", "The rest is in index.html.")
 }
 
+func TestDifferentBugsAreDifferentGroups(t *testing.T) {
+	var entries []Entry
+	add := func(outcome evidence.Outcome, kinds ...string) {
+		result := check.Result{Verdict: check.Valid}
+		for _, kind := range kinds {
+			result = check.Result{Verdict: check.Invalid, Anomalies: []check.Anomaly{{Kind: kind}}}
+		}
+		outcome.Finished = true
+		entries = append(entries, NewEntry("run", &Report{Result: outcome.Qualify(result), Run: &runfolder.Run{Outcome: outcome}}))
+	}
+	for _, fault := range []string{"kill", "power"} {
+		for _, kind := range []string{"stale-read", "missed-event", "conflicting-cas"} {
+			add(evidence.Outcome{}, kind)
+		}
+		add(evidence.Outcome{Destroyed: &evidence.Destruction{Signature: "no stream", Faults: []string{fault}}})
+		add(evidence.Outcome{Failure: "a port is taken"})
+		for _, signature := range []string{"panic: a", "panic: b"} {
+			add(evidence.Outcome{Failure: "crashed", Crash: &evidence.Crash{Message: signature + fault, Signature: signature}})
+		}
+	}
+	var got []string
+	for _, g := range newDigest(entries).Groups {
+		got = append(got, fmt.Sprint(g.Title(), " ", len(g.Entries)))
+	}
+	wantText(t, strings.Join(got, ", "), "Conflicting cas 2, Destroyed data: no stream 2, Missed event 2, Stale read 2, Crash: panic: a 2, Crash: panic: b 2, Error 2")
+}
+
 // BenchmarkSoakUpdate is what a long soak pays after each run.
 func BenchmarkSoakUpdate(b *testing.B) {
 	dir, failed := b.TempDir(), NewEntry("run", asRun(b, staleRead().report(b), ""))

@@ -31,3 +31,7 @@ for (const button of document.querySelectorAll(".sort")) {
     for (const { row } of rows) body.append(row);
   });
 }
+
+for (const link of document.querySelectorAll(".groups a")) {
+  link.addEventListener("click", () => (document.querySelector(link.hash).open = true));
+}
