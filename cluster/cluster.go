@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"faultline/cluster/damage"
 	"faultline/internal/wait"
@@ -47,7 +48,8 @@ type Cluster struct {
 	exits         map[string]int      // how many faults expect each node to exit
 	given         map[string]given
 	upgraded      map[string]bool
-	remarks       map[string]string // on each node's next start
+	remarks       map[string]string      // on each node's next start
+	first         atomic.Pointer[Layout] // that of the first start
 }
 
 // Start starts the founding nodes, and the spares if they can stand by. It

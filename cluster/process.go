@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -67,7 +70,20 @@ func (c *Cluster) start(launch Launch, fresh bool) (group, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.first.CompareAndSwap(nil, &layout)
 	return c.startGroup(launch.Node, layout.Processes)
+}
+
+// FirstCommands returns the command lines of the first node that was started, with "data" for the DataDir.
+func (c *Cluster) FirstCommands() (commands [][]string) {
+	for _, program := range cmp.Or(c.first.Load(), &Layout{}).Processes {
+		args := []string{filepath.Base(program.Args[0])}
+		for _, arg := range program.Args[1:] {
+			args = append(args, strings.ReplaceAll(arg, c.DataDir, "data"))
+		}
+		commands = append(commands, args)
+	}
+	return commands
 }
 
 func (p *process) alive() bool {

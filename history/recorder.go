@@ -58,6 +58,13 @@ func (r *Recorder) Started() time.Time { return r.started }
 // Now returns the history's time.
 func (r *Recorder) Now() int64 { return int64(time.Since(r.started)) }
 
+// Next returns the index that the next record will get.
+func (r *Recorder) Next() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.next
+}
+
 // Append gives entry the next index and the present time, and returns it.
 // After a write error or Close it still does so, but writes nothing.
 func (r *Recorder) Append(entry Record) Record {

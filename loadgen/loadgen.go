@@ -59,7 +59,7 @@ Exit status: 0 valid, 1 invalid, 2 unknown, 3 error.`,
 		root.DisableFlagParsing, root.RunE = true, func(*cobra.Command, []string) error { return err }
 		return root
 	}
-	root.AddCommand(runCommand(c), replayCommand(c), soakCommand(c), calibrateCommand(c), raftkv.Command())
+	root.AddCommand(runCommand(c), replayCommand(c), shrinkCommand(c), soakCommand(c), calibrateCommand(c), raftkv.Command())
 	return root
 }
 

@@ -31,13 +31,9 @@ fix, see it come back with the old binary first, and then replay with the new on
 	}
 	flags := cmd.Flags()
 	times := flags.Int("times", 5, "how many replays")
-	bin := flags.String("bin", "", "another server binary")
-	upgradeTo := flags.String("upgrade-to", "", "another binary to upgrade to")
-	system := flags.String("system", "", "another system, or where the spec is now")
-	runtime := flags.String("runtime", "", "another runtime, or auto")
 	duration := flags.Duration("duration", 0, "another duration")
 	out := flags.String("out", "", "the folder for the replays (default: a new one under runs/)")
-	options := addOptionFlags(cmd, c)
+	override := addOverrideFlags(cmd, c)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *times < 1 {
 			return fmt.Errorf("--times %d: want at least 1", *times)
@@ -46,11 +42,8 @@ fix, see it come back with the old binary first, and then replay with the new on
 		if err != nil {
 			return fmt.Errorf("%s is not a run folder: %w", args[0], err)
 		}
-		settings := run.Settings
-		settings.Bin, settings.System = cmp.Or(*bin, settings.Bin), cmp.Or(*system, settings.System)
-		settings.UpgradeTo = cmp.Or(*upgradeTo, settings.UpgradeTo)
+		settings := override(run.Settings)
 		settings.Duration.Duration = cmp.Or(*duration, settings.Duration.Duration)
-		settings.Runtime, settings.Options = cmp.Or(*runtime, settings.Runtime), options(settings.Options)
 		again, err := c.prepare(settings, outDir(*out, "replay-"))
 		if err != nil {
 			return err
@@ -58,6 +51,22 @@ fix, see it come back with the old binary first, and then replay with the new on
 		return replay(cmd, withPlayedSteps(cmd, again, args[0]), *times)
 	}
 	return cmd
+}
+
+// addOverrideFlags adds the flags that repeat a run on something else. The
+// function that it returns lays those that were given over the run's settings.
+func addOverrideFlags(cmd *cobra.Command, c catalogue) func(runfolder.Settings) runfolder.Settings {
+	bin := cmd.Flags().String("bin", "", "another server binary")
+	upgradeTo := cmd.Flags().String("upgrade-to", "", "another binary to upgrade to")
+	system := cmd.Flags().String("system", "", "another system, or where the spec is now")
+	runtime := cmd.Flags().String("runtime", "", "another runtime, or auto")
+	options := addOptionFlags(cmd, c)
+	return func(s runfolder.Settings) runfolder.Settings {
+		s.Bin, s.System = cmp.Or(*bin, s.Bin), cmp.Or(*system, s.System)
+		s.Runtime, s.Options = cmp.Or(*runtime, s.Runtime), options(s.Options)
+		s.UpgradeTo = cmp.Or(*upgradeTo, s.UpgradeTo)
+		return s
+	}
 }
 
 // withPlayedSteps has a run repeat the steps in a run folder. A folder from before
@@ -70,7 +79,7 @@ func withPlayedSteps(cmd *cobra.Command, run testbed.Options, dir string) testbe
 	}
 	if _, err := stepwise.Resolve(); err != nil {
 		lines := strings.Split(err.Error(), "\n")
-		cmd.PrintErrf("The replays follow the seed, since the steps that were played do not fit them: %s\n", reports.Printable(lines[len(lines)-1]))
+		cmd.PrintErrf("The runs follow the seed, since the steps that were played do not fit them: %s\n", reports.Printable(lines[len(lines)-1]))
 		return run
 	}
 	return stepwise

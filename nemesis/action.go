@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"faultline/cluster"
 )
 
@@ -71,7 +73,11 @@ func (Action) verb() verb {
 		},
 		strike: playAction,
 		say: func(w wording) string {
-			return "Ask for " + cmp.Or(when(w.text("") == "each", "each action in turn"), "the action "+w.text("")) + when(w.has("at"), " at "+w.nodes("at")) +
+			what := "the operation " + w.text("")
+			if w.text("") == "each" {
+				what = "the operations " + english.WordSeries(actionNames(w.sketch.Traits), "and") + " in turn"
+			}
+			return "Run " + what + when(w.has("at"), " at "+w.nodes("at")) +
 				when(w.has("during"), ", again and again for "+w.time("during")) + when(!w.is("wait"), ", and do not wait for its end")
 		},
 	}

@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ var events = map[string]event{
 			}
 			return s.AwaitWrite(at, limit) != ""
 		},
-		say: func(_ wording, at string) string { return "a leader among " + at + " acknowledges a write" },
+		say: func(_ wording, at string) string { return at + " leads, and has acknowledged a write" },
 	},
 	"read": {
 		at: "all", elections: 2,
@@ -68,13 +69,13 @@ var events = map[string]event{
 				return slices.ContainsFunc(at, func(node string) bool { status, _ := s.Watcher.Ask(ctx, node); return status.Leading })
 			})
 		},
-		say: func(_ wording, at string) string { return "one of " + at + " says that it leads" },
+		say: func(_ wording, at string) string { return at + " says that it leads" },
 	},
 	"traffic": {
 		elections: 1,
 		await:     func(s *Scene, a args, _ []string, limit time.Duration) bool { return s.awaitOps(a.count("ops"), limit) },
 		say: func(w wording, _ string) string {
-			return "the clients have done " + spell.Plural(w.count("ops"), "operation")
+			return "the clients have completed " + spell.Plural(w.count("ops"), "more request")
 		},
 	},
 	"whole": {
@@ -87,7 +88,7 @@ var events = map[string]event{
 		await: func(s *Scene, _ args, at []string, limit time.Duration) bool {
 			return !slices.ContainsFunc(at, func(node string) bool { return !s.Cluster.Running(node) }) && len(s.awaitServing(at, limit)) == 0
 		},
-		say: func(_ wording, at string) string { return "each of " + at + " answers a read" },
+		say: func(_ wording, at string) string { return "a read is answered by " + at },
 	},
 	"log": {
 		at: "all", elections: 10, await: awaitLog,
@@ -113,15 +114,27 @@ func awaitVerb() verb {
 		},
 		vet:  vetAwait,
 		play: playAwait,
-		say: func(w wording) string {
-			e := events[w.text("")]
-			at := w.describe(e.at)
-			if w.has("at") {
-				at = w.nodes("at")
-			}
-			return "Wait until " + e.say(w, at) + when(w.has("within"), ", for at most "+w.time("within"))
-		},
+		say:  sayAwait,
 	}
+}
+
+func sayAwait(w wording) string {
+	e, k := events[w.text("")], w.sketch
+	nodes := cmp.Or(w.text("at"), e.at)
+	known := k.nodes(nodes)
+	if w.text("") == "failover" && known != nil && len(among(known, k.voters)) < majority(len(k.voters)) {
+		return "Wait " + spell.Duration(w.election) // nobody can take over
+	}
+	at := when(known == nil && nodes != "leader" && nodes != "follower", "one of ") + w.describe(nodes, "or")
+	if w.text("") == "serving" {
+		at = w.describe(nodes, "and")
+	}
+	// An event that is soon given up on may well not come, and then the limit is what counts.
+	limit := when(e.elections > 0 && e.elections < 10, spell.Duration(time.Duration(e.elections*float64(w.election))))
+	if w.has("within") {
+		limit = w.time("within")
+	}
+	return "Wait until " + e.say(w, at) + when(limit != "", ", but at most "+limit)
 }
 
 func vetAwait(_ cluster.Config, step Step) error {

@@ -65,9 +65,9 @@ func (f Disk) verb() verb {
 		strike: onNodes(func(s *Scene, a args) func() { return f.Delay(s, a.nodes, cmp.Or(a.span("delay"), cluster.Stall)) }),
 		say: func(w wording) string {
 			if w.has("delay") {
-				return "Make each sync of " + w.nodes("") + " take " + w.time("delay")
+				return "Make each fsync on " + w.nodes("") + " take " + w.time("delay")
 			}
-			return "Stall the syncs of " + w.nodes("")
+			return "Make each fsync on " + w.nodes("") + " hang"
 		},
 	}
 }

@@ -20,15 +20,24 @@ func (Membership) verb() verb {
 		vet: vetChange, strike: onNodes(playChange),
 		say: func(w wording) string {
 			change := map[string]string{
-				"remove": "remove " + w.nodes("") + " from the cluster", "learn": "add " + w.nodes("") + " without a vote",
-				"add": "give a vote to " + w.nodes("") + when(w.has("replacing"), ", in place of as many of "+w.nodes("replacing")),
+				"remove": "remove " + w.nodes("") + " from the cluster", "learn": "add " + w.nodes("") + " to the cluster, without a vote",
+				"add": "give a vote to " + w.nodes("") + when(w.has("replacing"), ", in place of "+replaced(w)),
 			}[w.text("change")]
 			if w.has("ask") {
 				return "Ask " + w.nodes("ask") + " once to " + change + ", and do not wait for the answer"
 			}
-			return strings.ToUpper(change[:1]) + change[1:]
+			return capital(change)
 		},
 	}
+}
+
+func replaced(w wording) string {
+	joining, leaving := w.sketch.nodes(w.text("")), w.sketch.nodes(w.text("replacing"))
+	how := when(w.sketch.Traits.Joint && w.sketch.Traits.Learners, ", in one change")
+	if len(joining) == 0 || len(leaving) == 0 {
+		return "as many of " + w.nodes("replacing") + how
+	}
+	return series(first(len(joining), leaving), "and") + how
 }
 
 func vetChange(c cluster.Config, step Step) error {
@@ -102,7 +111,7 @@ func resizeVerb() verb {
 		fault:  Membership{},
 		params: map[string]param{"": {valueType: size, required: true}},
 		strike: func(s *Scene, a args) func() {
-			size := cmp.Or(map[string]int{"initial": s.Cluster.Nodes, "even": s.Cluster.Nodes + s.Cluster.Nodes%2}[a.text("")], a.count(""))
+			size := resizeTo(a, s.Cluster.Nodes)
 			if len(s.voters) != size {
 				s.abandoned = !s.resize(size) || !s.refresh()
 				s.recast()
@@ -113,8 +122,12 @@ func resizeVerb() verb {
 			return s.restoreSizeAtHeal()
 		},
 		say: func(w wording) string {
-			size := cmp.Or(map[string]string{"initial": "as many voters as at the start", "even": "an even number of voters"}[w.text("")], w.text("")+" voters")
-			return "Add or remove nodes until there are " + size + ", and call the leader A again"
+			size := resizeTo(w.args, w.sketch.Nodes)
+			return fmt.Sprintf("Add or remove voters until there are %d. Call the leader A, and the others %s", size, series(letters(voterLetters, size)[1:], "and"))
 		},
 	}
+}
+
+func resizeTo(a args, initial int) int {
+	return cmp.Or(map[string]int{"initial": initial, "even": initial + initial%2}[a.text("")], a.count(""))
 }

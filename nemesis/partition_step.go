@@ -1,10 +1,12 @@
 package nemesis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"faultline/cluster"
@@ -97,16 +99,18 @@ var shapeWords = map[string]string{
 }
 
 func sayPartition(w wording) string {
-	others := "the other nodes"
+	others := w.others("")
 	if w.has("against") {
 		others = w.nodes("against")
 	}
 	traffic := map[string]string{
-		"both": "between " + w.nodes("") + " and " + others, "among": "among " + w.nodes(""),
+		"both": "in both directions between " + group(w.nodes("")) + " and " + group(others), "among": "among " + w.nodes(""),
 		"in": "from " + others + " to " + w.nodes(""), "out": "from " + w.nodes("") + " to " + others,
 	}[w.text("links")]
 	if shape, ok := shapeWords[w.text("")]; ok {
-		traffic = "that would cross a partition into " + shape
+		traffic = cmp.Or(w.sketch.links(w.text("")), "that would cross a partition into "+shape)
+	} else if w.text("") == "all" && !w.has("against") {
+		traffic = "between any two nodes"
 	}
 	switch gate := gateOf(w.args); {
 	case gate.Mode == cluster.Paced:
@@ -118,9 +122,17 @@ func sayPartition(w wording) string {
 	case gate.Mode == cluster.Delayed:
 		return "Delay the packets " + traffic + " by " + w.time("delay")
 	case gate.Mode == cluster.Held:
-		return "Hold back the packets " + traffic + ", keeping their connections open"
+		return "Hold back the packets " + traffic + " (queue them, and drop none)"
 	}
 	return "Block the traffic " + traffic + ", resetting its connections"
+}
+
+// group sets off several nodes, which are one side of a partition.
+func group(nodes string) string {
+	if strings.Contains(nodes, " and ") {
+		return "(" + nodes + ")"
+	}
+	return nodes
 }
 
 // healInStages heals a partition one sender at a time. Each stage is a narrower

@@ -38,7 +38,7 @@ func (f Power) verb() verb {
 		params: map[string]param{"": {valueType: nodesType(), required: true}, "lose": {valueType: wordType("all", "some"), otherwise: "all | all | some"}},
 		strike: onNodes(func(s *Scene, a args) func() { return f.cut(s, a.nodes, a.text("lose") == "some") }),
 		say: func(w wording) string {
-			return "Cut the power of " + w.nodes("") + ", which loses " + w.text("lose") + " of the writes that were not synced"
+			return "Cut the power of " + w.nodes("") + ", so that " + w.text("lose") + " of the file writes that were not synced are lost"
 		},
 	}
 }

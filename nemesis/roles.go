@@ -56,12 +56,12 @@ type role struct {
 }
 
 var roles = []role{
-	{"leader", "the leader", func(s *Scene) []string { return []string{s.leading()} }},
-	{"follower", "a follower", func(s *Scene) []string { return first(1, s.following()) }},
-	{"followers", "the followers", (*Scene).following},
-	{"all", "all nodes", func(s *Scene) []string { return s.voters }},
-	{"minority", "a minority", func(s *Scene) []string { return first(s.fewest(), among(s.cast.mixed, s.voters)) }},
-	{"majority", "a majority", func(s *Scene) []string { return first(s.most(), among(s.cast.mixed, s.voters)) }},
+	{"leader", "the current leader", func(s *Scene) []string { return []string{s.leading()} }},
+	{"follower", "one of the current followers", func(s *Scene) []string { return first(1, s.following()) }},
+	{"followers", "the current followers", (*Scene).following},
+	{"all", "all voters", func(s *Scene) []string { return s.voters }},
+	{"minority", "a random minority", func(s *Scene) []string { return first(s.fewest(), among(s.cast.mixed, s.voters)) }},
+	{"majority", "a random majority", func(s *Scene) []string { return first(s.most(), among(s.cast.mixed, s.voters)) }},
 	{"leader-minority", "a minority that has the leader", func(s *Scene) []string { return first(s.fewest(), []string{s.leading()}, s.following()) }},
 	{"leader-majority", "a majority that has the leader", func(s *Scene) []string { return first(s.most(), []string{s.leading()}, s.following()) }},
 	{"follower-minority", "a minority of followers", func(s *Scene) []string { return first(s.fewest(), s.following(), []string{s.leading()}) }},
@@ -77,8 +77,8 @@ var roles = []role{
 		old := s.outdated()
 		return old[max(0, len(old)-1):]
 	}},
-	{"founders", "the first members", func(s *Scene) []string { return among(s.cast.mixed, s.Cluster.Founders()) }},
-	{"founder-majority", "a majority of the first members, beginning with those that have left", func(s *Scene) []string {
+	{"founders", "the original members", func(s *Scene) []string { return among(s.cast.mixed, s.Cluster.Founders()) }},
+	{"founder-majority", "a majority of the original members, beginning with those that have left", func(s *Scene) []string {
 		founders := among(s.cast.mixed, s.Cluster.Founders())
 		return first(majority(len(founders)), without(founders, s.voters...), among(founders, s.voters))
 	}},

@@ -94,9 +94,7 @@ func settleVerb() verb {
 				s.recast()
 			}
 		},
-		say: func(wording) string {
-			return "Heal everything, wait until all nodes serve, and call the leader A again"
-		},
+		say: func(w wording) string { return w.settle() + " again" },
 	}
 }
 
@@ -128,14 +126,9 @@ func healVerb() verb {
 			}
 		},
 		say: func(w wording) string {
-			sentence := map[string]string{"all": "Heal everything", "kill": "Restart the killed nodes", "pause": "Resume the paused nodes"}[w.text("")]
-			if step, ok := w.labels[w.text("")]; ok {
-				sentence = fmt.Sprint("Undo step ", step)
-			} else if sentence == "" {
-				sentence = "End the " + w.text("") + " faults"
-			}
+			sentence := cmp.Or(w.undoAll(w.text("")), "Go on, since there is nothing to undo")
 			if w.has("gap") {
-				sentence += ", opening the links from one node at a time, " + w.time("gap") + " apart, and from " + w.nodes("last") + " last"
+				sentence += ", one sender at a time and " + w.time("gap") + " apart, with " + w.nodes("last") + " last"
 			}
 			return sentence
 		},
@@ -169,7 +162,7 @@ func loadVerb() verb {
 				}
 				return w.nodes("")
 			}
-			return "Have the clients read from " + to("reads") + " and write to " + to("writes") + when(w.text("keys") == "few", ", on two keys only")
+			return "From now on, send the clients' reads to " + to("reads") + ", and their writes to " + to("writes") + when(w.text("keys") == "few", ", on two keys only")
 		},
 	}
 }
@@ -190,7 +183,7 @@ func burstVerb() verb {
 				s.aside(s.Elections(1), func(ctx context.Context) { s.Clients.Burst(ctx, node) })
 			}
 		},
-		say: func(w wording) string { return "Send several large writes to " + w.nodes("") + " at once" },
+		say: func(w wording) string { return "Send several writes of a few KiB to " + w.nodes("") + " at once" },
 	}
 }
 

@@ -53,14 +53,8 @@ func (w *Written) Steps() []Step { return w.steps }
 
 // Round implements Plan. Each settle begins another scenario.
 func (w *Written) Round(*rand.Rand, []Fault, cluster.Traits) (round []Scenario) {
-	for i, step := range w.steps {
-		settles := step.Do == "settle" && len(step.With) == 0
-		if settles || i == 0 {
-			round = append(round, Scenario{})
-		}
-		if !settles {
-			round[len(round)-1].Steps = append(round[len(round)-1].Steps, step)
-		}
+	for _, steps := range Split(w.steps) {
+		round = append(round, Scenario{Steps: steps})
 	}
 	return slices.DeleteFunc(round, func(s Scenario) bool { return len(s.Steps) == 0 })
 }

@@ -37,6 +37,7 @@ type page struct {
 	FaultCount int
 	Logs       []nodeLog
 	Settings   []fact
+	Recipe     *recipe
 }
 
 // A violation is a finding as the page shows it.
@@ -82,6 +83,7 @@ func (r *Report) newPage(outDir string) *page {
 	}
 	if r.Run != nil {
 		p.Logs, p.Settings = r.logs(first, outDir), settings(r.Run)
+		p.Recipe = r.newRecipe()
 	}
 	return p
 }

@@ -55,6 +55,7 @@ func Print(w io.Writer, r *Report) {
 		s.facts(tested(r.evidence()))
 		s.table(r.operationsTable())
 		s.table(r.faultsTable())
+		s.recipe(r)
 	}
 	if r.Run != nil || len(r.Result.Anomalies) > 0 {
 		s.WriteByte('\n')

@@ -41,6 +41,11 @@ func Write(ctx context.Context, outDir string, r *Report) error {
 	if err := render(outDir, runfolder.ReportFile, p); err != nil {
 		return err
 	}
+	if p.Recipe != nil {
+		if err := save(outDir, RecipeFile, []byte(p.Recipe.Markdown())); err != nil {
+			return err
+		}
+	}
 	if sameFolder(outDir, r.Dir) {
 		if _, err := runfolder.ReadResult(outDir); err == nil {
 			return nil

@@ -43,6 +43,8 @@ type Folder struct {
 	// Thin says that nothing is amiss but what a lack of processor time explains: the run
 	// tested too little, or its nodes, which did not exit, were too slow for the preflight.
 	Thin bool
+	// Server has the command lines of one node. They are not saved.
+	Server [][]string
 }
 
 // Run is run.json. It is written before the nodes start, and again at the end.
@@ -74,6 +76,13 @@ type Run struct {
 
 	Roles    []RoleChange `json:"roles,omitempty"`
 	LogMarks []LogMark    `json:"log_marks,omitempty"`
+	// Settles has an entry for each settle step that was played, and so for each scenario.
+	Settles []Settle `json:"settles,omitempty"`
+	// LoadEnd is the index of the first record after the load. The final reads follow it.
+	LoadEnd int `json:"load_end,omitempty"`
+
+	// Recipe is set in a run that was shrunk.
+	Recipe *Recipe `json:"recipe,omitempty"`
 }
 
 // Result is result.json, and what --json prints.
@@ -114,6 +123,26 @@ type LogMark struct {
 	Since int64 `json:"since,omitempty"`
 }
 
+// Settle is where in the history a scenario began.
+type Settle struct {
+	Time   int64 `json:"time"`
+	Record int   `json:"record"`
+}
+
+// Recipe tells, in sentences, how to bring a failure about without faultline.
+type Recipe struct {
+	Setup []string `json:"setup"`
+	// Server has the command lines of one node, ready for a shell.
+	Server []string `json:"server,omitempty"`
+	Steps  []string `json:"steps"`
+	// Outcome is what went wrong in this run.
+	Outcome string `json:"outcome"`
+	// Rate says how often. Failed of so many Runs, which had no part in choosing the plan, failed in the same way.
+	Rate   string `json:"rate"`
+	Runs   int    `json:"runs"`
+	Failed int    `json:"failed"`
+}
+
 // Read returns the description of the run in dir.
 func Read(dir string) (*Run, error) {
 	return read(filepath.Join(dir, RunFile), func(r *Run) error { return vetFormat(r.Format, Format) })
@@ -124,7 +153,7 @@ func (r *Run) Write(dir string) error { return write(filepath.Join(dir, RunFile)
 
 // Brief returns r without the parts that grow with the run's length.
 func (r Run) Brief() *Run {
-	r.Roles, r.LogMarks = nil, nil
+	r.Roles, r.LogMarks, r.Settles = nil, nil, nil
 	return &r
 }
 

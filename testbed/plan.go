@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"faultline/nemesis"
 	"faultline/planfile"
@@ -78,7 +79,7 @@ func (o Options) guide(u Setup) *nemesis.Guide {
 
 // recordSteps creates the run's plan.yaml. Each step is in the file before it is
 // played, so a run that is killed leaves its steps too.
-func (t *trial) recordSteps() (played func(nemesis.Step), done func()) {
+func (t *trial) recordSteps(endLoad func()) (played func(nemesis.Step), done func()) {
 	file, err := os.Create(filepath.Join(t.options.Dir, runfolder.PlanFile))
 	if err != nil {
 		t.fail(err)
@@ -90,5 +91,15 @@ func (t *trial) recordSteps() (played func(nemesis.Step), done func()) {
 		}
 	}
 	write([]byte(planfile.Header))
-	return func(step nemesis.Step) { write(step.Marshal()) }, func() { t.fail(file.Close()) }
+	began := time.Now()
+	return func(step nemesis.Step) {
+		if step.Do == "settle" {
+			if t.options.Enough != nil && t.options.Enough(len(t.run.Settles), time.Since(began)) {
+				endLoad()
+				return
+			}
+			t.run.Settles = append(t.run.Settles, runfolder.Settle{Time: t.recorder.Now(), Record: t.recorder.Next()})
+		}
+		write(step.Marshal())
+	}, func() { t.fail(file.Close()) }
 }

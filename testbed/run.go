@@ -40,6 +40,9 @@ type Options struct {
 	// Progress, if set, is called a few times a second while the load runs, and
 	// during a long check after it.
 	Progress func(Progress)
+	// Enough, if set, is asked before each scenario, with how many have been played
+	// and for how long. True ends the load there, as the end of its duration would.
+	Enough func(scenarios int, load time.Duration) bool
 	// Publish, if set, adds a report to the finished folder. Its error is the run's.
 	Publish func(*runfolder.Folder) error
 }
@@ -58,7 +61,7 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 	}
 	traits := setup.Cluster.Traits
 	run := &runfolder.Run{
-		Format: runfolder.Format, Settings: setup.Settings, Started: recorder.Started(), Command: options.command(setup),
+		Format: runfolder.Format, Settings: setup.Settings, Started: recorder.Started(), Command: options.Command(setup),
 		Versions: map[string]string{"loadgen": cli.Version(), "go": runtime.Version()},
 		Kinds:    names(options.Parts.fit(traits).Faults, faultName), LeftOut: setup.leftOut,
 		KeyPrefix: keyPrefix(traits),
@@ -76,7 +79,7 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 	}
 	var result check.Result
 	t.awaitJudge(func() { result = t.judge.conclude(options.Dir) })
-	folder := &runfolder.Folder{Dir: options.Dir, Run: run, Faults: t.events.History().Faults, Activity: t.journal.activity}
+	folder := &runfolder.Folder{Dir: options.Dir, Run: run, Faults: t.events.History().Faults, Activity: t.journal.activity, Server: t.server}
 	save := func(failure error) error {
 		run.Finish(failure, errors.Is(failure, cluster.ErrAdapter))
 		folder.Result, run.Seconds = run.Qualify(result), time.Since(run.Started).Round(time.Millisecond).Seconds()
@@ -107,8 +110,8 @@ func createFolder(dir string) (*history.Recorder, error) {
 	return history.Create(filepath.Join(dir, runfolder.HistoryFile))
 }
 
-// command returns the command line that repeats a run. It leaves out what is usual for the system.
-func (o Options) command(u Setup) string {
+// Command returns the command line that repeats a run. It leaves out what is usual for the system.
+func (o Options) Command(u Setup) string {
 	s := u.Settings
 	if o.guide(u) != nil { // the seed alone would give other steps
 		s.Plan = filepath.Join(o.Dir, runfolder.PlanFile)

@@ -29,6 +29,7 @@ type trial struct {
 	events   *history.Builder // the nemesis's records alone
 	members  []string         // voters and learners, as a leader last saw them; set after the attack
 	unready  bool             // the start or the preflight failed, with every node running
+	server   [][]string       // the command lines of one node
 
 	// ctx ends when there is no use in going on: the user interrupted, the
 	// harness failed, or a violation was found.
@@ -88,6 +89,7 @@ func (t *trial) exercise() {
 		t.fail(err)
 		return
 	}
+	t.server = c.FirstCommands()
 	_, sighted := c.System.(cluster.StatusReporter)
 	log := evidence.NewLog(evidence.Config{
 		Election: c.Traits.Election, Kinds: t.expected, Blind: !sighted, FollowPrimary: c.Traits.FollowPrimary,
@@ -133,7 +135,11 @@ func (t *trial) startCluster() (_ *cluster.Cluster, err error) {
 
 // attack runs the load and the plan for the run's duration, and then the final reads.
 func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watcher) {
-	played, closePlan := t.recordSteps()
+	hoping, giveUp := context.WithCancel(t.ctx)
+	defer giveUp()
+	loading, endLoad := context.WithCancel(hoping)
+	defer endLoad()
+	played, closePlan := t.recordSteps(endLoad)
 	defer closePlan()
 	attacker := nemesis.New(nemesis.Config{
 		Cluster: c, Watcher: watcher, Clients: driver, Log: driver.log, Played: played,
@@ -149,17 +155,15 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		func(ctx context.Context) { t.glance(ctx, c, watcher, attacker) },
 		func(ctx context.Context) { t.judge.watch(ctx, func() { t.violated(ctx, watcher) }) })
 
-	hoping, giveUp := context.WithCancel(t.ctx)
-	defer giveUp()
 	vigil := &vigil{driver: driver, faults: attacker.Active, patience: t.options.Patience}
 	stopVigil := wait.Background(t.ctx, func(ctx context.Context) { vigil.watch(ctx, giveUp) })
 
-	attacking, stopAttacking := context.WithTimeout(hoping, t.Settings.Duration.Duration)
+	attacking, stopAttacking := context.WithTimeout(loading, t.Settings.Duration.Duration)
 	defer stopAttacking()
 	stopClients := wait.Background(attacking, func(stop context.Context) { driver.run(t.ctx, stop) })
 	t.fail(attacker.Run(attacking))
 	stopClients()
-	loaded.To = t.recorder.Now()
+	loaded.To, t.run.LoadEnd = t.recorder.Now(), t.recorder.Next()
 	unrecovered := t.finalReads(hoping, attacker, driver)
 	if stopVigil(); unrecovered != nil {
 		vigil.finish(t.ctx)
