@@ -65,6 +65,15 @@ func sought(f *runfolder.Folder) []string {
 	return all
 }
 
+// clarified adds the name that a repeat of the first run has for a violation that had none.
+func clarified(sought []string, repeat *runfolder.Folder) []string {
+	all := repeat.Result.Anomalies
+	if !slices.Equal(sought, []string{unnamed}) || len(all) == 0 || all[0].Kind == unnamed || all[0].Kind == evidence.DestroyedData {
+		return sought
+	}
+	return []string{all[0].Kind, unnamed}
+}
+
 func shows(f *runfolder.Folder, sought []string) bool {
 	return slices.ContainsFunc(symptoms(f), func(s string) bool { return slices.Contains(sought, s) })
 }

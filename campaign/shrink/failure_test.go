@@ -28,17 +28,19 @@ func TestWhatCountsAsTheSameFailure(t *testing.T) {
 		first, next *runfolder.Folder
 		same        bool
 	}{
-		"one kind":            {failed(none, "stale-read"), failed(none, "lost-write", "stale-read"), true},
-		"another kind":        {failed(none, "stale-read"), failed(none, "lost-write"), false},
-		"only the vague kind": {failed(none, "stale-read", unnamed), failed(none, unnamed), false},
-		"an error":            {failed(none, "stale-read"), failed(evidence.Outcome{Failure: "no port"}), false},
-		"one crash":           {failed(crash("a")), failed(crash("a")), true},
-		"another crash":       {failed(crash("a")), failed(crash("b")), false},
-		"only the crash":      {failed(crash("a"), "stale-read"), failed(crash("a")), false},
-		"one destruction":     {gone("a"), gone("a"), true},
-		"another destruction": {gone("a"), gone("b"), false},
+		"one kind":                       {failed(none, "stale-read"), failed(none, "lost-write", "stale-read"), true},
+		"another kind":                   {failed(none, "stale-read"), failed(none, "lost-write"), false},
+		"only the vague kind":            {failed(none, "stale-read", unnamed), failed(none, unnamed), false},
+		"a name for the vague kind":      {failed(none, unnamed), failed(none, "lost-write"), true},
+		"destruction for the vague kind": {failed(none, unnamed), gone("a"), false},
+		"an error":                       {failed(none, "stale-read"), failed(evidence.Outcome{Failure: "no port"}), false},
+		"one crash":                      {failed(crash("a")), failed(crash("a")), true},
+		"another crash":                  {failed(crash("a")), failed(crash("b")), false},
+		"only the crash":                 {failed(crash("a"), "stale-read"), failed(crash("a")), false},
+		"one destruction":                {gone("a"), gone("a"), true},
+		"another destruction":            {gone("a"), gone("b"), false},
 	} {
-		if same := shows(c.next, sought(c.first)); same != c.same {
+		if same := shows(c.next, clarified(sought(c.first), c.next)); same != c.same {
 			t.Errorf("%s: same is %v", name, same)
 		}
 	}

@@ -98,6 +98,9 @@ func (b *bench) run(ctx context.Context, c candidate, run testbed.Options) (o ou
 		return o
 	}
 	b.runs++
+	if b.kept == nil { // nothing but scenarios has been cut yet
+		b.sought = clarified(b.sought, f)
+	}
 	if o.same = shows(f, b.sought); !o.same {
 		o.other = mishap(f)
 		b.noteMishap(f, o.other)

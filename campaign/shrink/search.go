@@ -176,6 +176,14 @@ func (s *search) allowance() effort {
 	return effort{min(allowed.passes, s.ceiling.passes), min(allowed.load, s.ceiling.load)}
 }
 
+// try repeats a run that went wrong in another way, since that ended it before it had had its chance.
+func (s *search) try(ctx context.Context, c candidate, allowed effort) outcome {
+	if o := s.lab.try(ctx, c, allowed); o.other == "" {
+		return o
+	}
+	return s.lab.try(ctx, c, allowed)
+}
+
 // attempt accepts a candidate that fails in the same way twice, since once may be luck.
 func (s *search) attempt(ctx context.Context, c candidate) bool {
 	allowed := s.allowance()
@@ -186,16 +194,13 @@ func (s *search) attempt(ctx context.Context, c candidate) bool {
 		return false
 	}
 	var failures []outcome
-	for excused := false; len(failures) < 2; {
-		switch o := s.lab.try(ctx, c, allowed); {
-		case o.same:
-			failures, allowed = append(failures, o), s.allowance()
-		case o.other != "" && !excused: // that ended the run before it had had its chance
-			excused = true
-		default:
+	for len(failures) < 2 {
+		o := s.try(ctx, c, allowed)
+		if !o.same {
 			s.rejected[c.id()] = allowed.load
 			return false
 		}
+		failures, allowed = append(failures, o), s.allowance()
 	}
 	if c.String() != s.best().String() {
 		s.say("still fails with " + c.String())
@@ -301,7 +306,7 @@ func (s *search) confirm(ctx context.Context) (mean time.Duration) {
 		var load time.Duration
 		failures := 0
 		for failures < runs {
-			o := s.lab.try(ctx, s.best(), effort{3 * allowed.passes, 2 * allowed.load})
+			o := s.try(ctx, s.best(), effort{3 * allowed.passes, 2 * allowed.load})
 			if ctx.Err() != nil {
 				return allowed.load / 3
 			}

@@ -95,6 +95,8 @@ func (j Job) origin() (first candidate, played [][]nemesis.Step, err error) {
 		return first, nil, nil
 	}
 	played, err = playedUntil(j.Failed, sought(j.Failed), j.Parts)
+	// A plan repeats, so a scenario that was played several times in a row is needed once.
+	played = slices.CompactFunc(played, func(a, b []nemesis.Step) bool { return first.with(a).id() == first.with(b).id() })
 	return first.with(nemesis.Join(played)), played, err
 }
 
