@@ -27,11 +27,13 @@ type Gap struct {
 	Reason  string        // what is missing, and what to do
 }
 
-// Ending returns the gap of a soak that stopped early or did no run. It does
-// not ask for the other shards, so a soak can apply it to itself.
+// Ending returns the gap of a soak that stopped early, did no run or missed a
+// kind of fault. It does not ask for the other shards, so a soak can apply it to itself.
 func (s Soak) Ending() []Gap {
 	used := fmt.Sprintf("%v of its %v budget", s.Used.Round(time.Second), s.Budget)
 	switch {
+	case s.State == runfolder.SoakFinished && len(s.Untried) > 0:
+		return s.gap(check.Unknown, "had no %s fault in any run. Run it again with a larger --budget, or ask for fewer --faults", english.WordSeries(s.Untried, "or"))
 	case (s.State == runfolder.SoakFinished || s.State == runfolder.SoakStopped) && len(s.Runs) > 0:
 		return nil
 	case s.State == runfolder.SoakFinished:

@@ -30,6 +30,8 @@ type schedule struct {
 	landed  chan *flight
 	idle    []testbed.Options // each with a System that no run is using
 
+	happened map[string]bool // the kinds of fault that some run had
+
 	drawn int
 	again []runfolder.Settings // of the runs that were set aside
 	// most is how many runs there may be at once. It falls when one is starved, and creeps back with passes.
@@ -174,11 +176,29 @@ func (s *schedule) finish(ctx context.Context, f *flight) error {
 	case verdict == check.Invalid:
 		s.failures++
 	}
+	s.noteFaults(f.folder)
 	s.Finished(f.folder)
 	if err := s.disk.admit(f.Dir, verdict); err != nil {
 		return err
 	}
 	return s.save(s.record)
+}
+
+// noteFaults keeps on the record the kinds of fault that a run passed without, until some run has them.
+func (s *schedule) noteFaults(folder *runfolder.Folder) {
+	if folder.Run.Evidence == nil {
+		return
+	}
+	untried := s.record.Untried
+	for kind, count := range folder.Run.Evidence.Faults {
+		if count > 0 {
+			s.happened[kind] = true
+		} else if folder.Result.Verdict == check.Valid {
+			untried = append(untried, kind)
+		}
+	}
+	slices.Sort(untried)
+	s.record.Untried = slices.DeleteFunc(slices.Compact(untried), func(kind string) bool { return s.happened[kind] })
 }
 
 // starved reports whether the soak's other runs may be why one tested too

@@ -4,11 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"faultline/audit"
 	"faultline/check"
+	"faultline/evidence"
 	"faultline/internal/machine"
 	"faultline/runfolder"
 	"faultline/systems/raftkv"
@@ -63,7 +65,7 @@ func TestOnlyAThinRunOnASharedFullMachineIsSetAside(t *testing.T) {
 			Finished: func(*runfolder.Folder) { counted = true }, Summarise: func([]audit.Gap) error { return nil },
 		}}
 		s.room.note(machine.Reading{At: time.Now(), Cores: 2}, 0)
-		f := &flight{mark: s.room.mark(), company: tc.company, folder: &runfolder.Folder{Thin: tc.thin, Result: check.Result{Verdict: check.Unknown}}}
+		f := &flight{mark: s.room.mark(), company: tc.company, folder: &runfolder.Folder{Run: &runfolder.Run{}, Thin: tc.thin, Result: check.Result{Verdict: check.Unknown}}}
 		s.room.note(machine.Reading{At: time.Now().Add(10 * time.Second), Cores: 2, Idle: tc.idle}, tc.company)
 		f.Dir = filepath.Join(s.Dir, "seed-1")
 		if err := os.Mkdir(f.Dir, 0o755); err != nil {
@@ -74,6 +76,21 @@ func TestOnlyAThinRunOnASharedFullMachineIsSetAside(t *testing.T) {
 		if got := []bool{!counted, missing != nil, len(s.record.Runs) == 0, len(s.again) == 1, s.most == 2}; err != nil || slices.Contains(got, !tc.setAside) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
+	}
+}
+
+func TestASoakNeedsEachKindOfFaultInSomeRun(t *testing.T) {
+	s := schedule{record: &runfolder.Soak{Runs: []string{"seed-1"}, State: runfolder.SoakFinished}, happened: map[string]bool{}}
+	gaps := func(faults map[string]int) []audit.Gap {
+		run := &runfolder.Run{Outcome: evidence.Outcome{Evidence: &evidence.Evidence{Faults: faults}}}
+		s.noteFaults(&runfolder.Folder{Run: run, Result: check.Result{Verdict: check.Valid}})
+		return audit.Soak{Soak: s.record}.Ending()
+	}
+	if got := gaps(map[string]int{"kill": 0, "pause": 2}); len(got) != 1 || !strings.Contains(got[0].Reason, "no kill fault in any run") {
+		t.Errorf("got %v", got)
+	}
+	if got := gaps(map[string]int{"kill": 1, "pause": 0}); got != nil {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -64,7 +64,8 @@ func (s Soak) Run(ctx context.Context) error {
 	}
 	workloads := s.workloads(setup.Settings.Workload)
 	pace := newPace(s.Budget, setup.Settings.Duration.Duration, traits)
-	if s.Settings.Duration.Duration == 0 {
+	// A run that the soak has shortened may not get to every kind of fault.
+	if s.SomeFaults = s.Settings.Duration.Duration == 0; s.SomeFaults {
 		pace.spread(s.Budget, len(workloads))
 	}
 	if err := s.requireUsefulRun(pace, traits); err != nil {
@@ -83,7 +84,7 @@ func (s Soak) Run(ctx context.Context) error {
 		limit := s.limit(ctx, pace, traits)
 		runs := schedule{
 			Soak: s, record: record, workloads: workloads, pace: pace, room: newRoom(traits.Election), disk: quota{bytes: s.MaxDisk},
-			landed: make(chan *flight), idle: []testbed.Options{s.Options}, most: limit, limit: limit,
+			landed: make(chan *flight), idle: []testbed.Options{s.Options}, happened: map[string]bool{}, most: limit, limit: limit,
 		}
 		err = runs.spend(ctx)
 	}

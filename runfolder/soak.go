@@ -28,6 +28,8 @@ type Soak struct {
 	// Runs names the folder of each run that was begun.
 	Runs []string `json:"runs"`
 
+	// Untried are the kinds of fault that a run passed without, and that no other run had.
+	Untried []string `json:"untried,omitempty"`
 	// Parallel is the most runs that there were at once.
 	Parallel int `json:"parallel,omitempty"`
 	// SetAside counts the runs that tested too little on a full machine, and are not among Runs.

@@ -37,6 +37,9 @@ type Options struct {
 	Patience time.Duration
 	// Guide, if set, adds to the default plan what came close in the runs that share it.
 	Guide *nemesis.Guide
+	// SomeFaults lets the run pass without every kind of fault, if it had one. The
+	// caller then makes sure that other runs had the rest.
+	SomeFaults bool
 	// Progress, if set, is called a few times a second while the load runs, and
 	// during a long check after it.
 	Progress func(Progress)

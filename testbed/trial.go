@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"sync"
 	"time"
@@ -187,7 +188,7 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	case cutShort:
 		t.doubt("the run stopped early")
 	default:
-		t.run.Doubts = attacker.Doubts(t.run.Evidence)
+		t.run.Doubts = attacker.Doubts(t.judged(*t.run.Evidence))
 		if t.run.Unrecovered = unrecovered != nil; t.run.Unrecovered {
 			t.doubt("the cluster did not recover after the last heal: %v", unrecovered)
 		}
@@ -202,6 +203,15 @@ func (t *trial) violated(ctx context.Context, watcher *nemesis.Watcher) {
 		watcher.AskAll(ctx)
 		t.stop()
 	}
+}
+
+// judged returns the evidence as the run is held to it.
+func (t *trial) judged(e evidence.Evidence) *evidence.Evidence {
+	if t.options.SomeFaults && e.FaultCount() > 0 {
+		e.Faults = maps.Clone(e.Faults)
+		maps.DeleteFunc(e.Faults, func(_ string, count int) bool { return count == 0 })
+	}
+	return &e
 }
 
 // statusInterval is short where the nemesis or the clients wait on the status.
