@@ -32,6 +32,8 @@ func newPace(budget, longest time.Duration, traits cluster.Traits) pace {
 func (p *pace) spread(budget time.Duration, workloads int) {
 	share := budget/time.Duration(max(workloads+2, 6)) - p.overhead
 	p.longest = min(p.longest, max(share, p.shortest*5/4, 15*time.Second))
+	// Else a slow system would leave minutes of the budget unused.
+	p.shortest = min(p.shortest, max(p.shortest*3/4, 30*time.Second))
 }
 
 // reserve is left at the end of the budget, should the last run be slow to end.

@@ -64,12 +64,12 @@ func (s Soak) Run(ctx context.Context) error {
 	}
 	workloads := s.workloads(setup.Settings.Workload)
 	pace := newPace(s.Budget, setup.Settings.Duration.Duration, traits)
+	if err := s.requireUsefulRun(pace, traits); err != nil {
+		return err
+	}
 	// A run that the soak has shortened may not get to every kind of fault.
 	if s.SomeFaults = s.Settings.Duration.Duration == 0; s.SomeFaults {
 		pace.spread(s.Budget, len(workloads))
-	}
-	if err := s.requireUsefulRun(pace, traits); err != nil {
-		return err
 	}
 	if err := os.MkdirAll(s.Dir, 0o755); err != nil {
 		return err
