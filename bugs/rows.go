@@ -1,6 +1,9 @@
 package main
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // row is one real bug. Its flags may name the workload, the kinds of fault, the
 // number of nodes and the system's options, but never a plan.
@@ -30,6 +33,14 @@ func etcd(version string) release {
 	return release{name: version, flags: "--system etcd --bin " + bin, build: "tools/build-etcd " + version + " $TOOLS", makes: bin}
 }
 
+func nats(version, options string) release {
+	bin := "$TOOLS/nats-" + version
+	return release{
+		name: strings.TrimSpace(version + " " + options), flags: "--system nats --bin " + bin + " " + options,
+		build: "tools/build-nats " + version + " $TOOLS", makes: bin,
+	}
+}
+
 // hashicorp is the example store on hashicorp/raft 1.7.2, as one of its specs starts it.
 func hashicorp(name, spec string) release {
 	const dir = "examples/hashicorp-raft"
@@ -56,6 +67,20 @@ var rows = []row{
 		flags: "--workload watch --faults action", anomaly: `^missed-event:.*skipped a delete`, limit: 3 * time.Minute,
 	},
 	{
+		number: 5, bug: "NATS 4320", affected: nats("2.9.10", ""), control: nats("2.10.23", ""), quick: true,
+		flags: "--faults none", anomaly: `^conflicting-cas:`, limit: 3 * time.Minute,
+	},
+	{
+		// The stream is at risk only until the first snapshot of the metadata, so short runs serve best.
+		number: 6, bug: "NATS 6888", affected: nats("2.10.22", ""), control: nats("2.10.23", ""),
+		flags: "--faults kill --duration 45s", anomaly: `^destroyed-data:.*stream not found`, limit: 10 * time.Minute,
+	},
+	{
+		// The record that created the stream is not synced either, so an early cut takes all its writes at once.
+		number: 7, bug: "NATS 7564", affected: nats("2.12.1", ""), control: nats("2.12.1", "--sync-interval always"),
+		flags: "--faults power --duration 45s", anomaly: `^(lost-write:|destroyed-data:.*stream not found)`, limit: 10 * time.Minute,
+	},
+	{
 		number: 8, bug: "hashicorp/raft", affected: hashicorp("VerifyLeader", "verify-leader"), control: hashicorp("through the log", "spec"),
 		anomaly: `^stale-read:`, limit: 3 * time.Minute,
 	},
@@ -67,5 +92,9 @@ var rows = []row{
 		// A member that lacks a write gives every later one another revision than its peers do.
 		number: 10, bug: "etcd 13766", affected: etcd("3.5.2"), control: etcd("3.5.5"),
 		flags: "--workload watch --faults kill", anomaly: `^(conflicting-events:|event-out-of-order:.*had completed with revision)`, limit: 10 * time.Minute,
+	},
+	{
+		number: 11, bug: "NATS 7549", affected: nats("2.12.1", ""),
+		flags: "--sync-interval always --faults corrupt,kill", anomaly: `^(lost-write|stale-read):.*corrupted`, limit: 10 * time.Minute,
 	},
 }

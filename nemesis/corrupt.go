@@ -22,7 +22,9 @@ type Corrupt struct{}
 
 // Kind implements Fault.
 func (Corrupt) Kind() Kind {
-	return Kind{Name: "corrupt", State: "corrupted", OptIn: true, Scenarios: []Scenario{builtIn("corrupt-a-minority")}}
+	return Kind{Name: "corrupt", State: "corrupted", OptIn: true, Scenarios: []Scenario{
+		builtIn("corrupt-a-minority"), builtIn("corrupt-old-data", Kill{}),
+	}}
 }
 
 // Obstacle implements Demanding.
@@ -46,24 +48,30 @@ func (Corrupt) Preflight(ctx context.Context, p *Preflight) error {
 
 // Strike takes no more of the nodes than make a minority. It returns once they serve or have exited.
 func (f Corrupt) Strike(s *Scene, nodes []string) (restore func()) {
-	return f.damage(s, nodes, s.rand.Uint64())
+	return f.damage(s, nodes, s.rand.Uint64(), false)
 }
 
 func (f Corrupt) verb() verb {
 	return verb{
-		params: map[string]param{"": {valueType: nodesType(), required: true}, "seed": {valueType: countType, otherwise: anySeed}},
-		strike: onNodes(func(s *Scene, a args) func() { return f.damage(s, a.nodes, uint64(a.count("seed"))) }),
+		params: map[string]param{
+			"": {valueType: nodesType(), required: true}, "seed": {valueType: countType, otherwise: anySeed},
+			"files": {valueType: wordType("recent", "largest"), otherwise: "recent"},
+		},
+		strike: onNodes(func(s *Scene, a args) func() {
+			return f.damage(s, a.nodes, uint64(a.count("seed")), a.text("files") == "largest")
+		}),
 		say: func(w wording) string {
-			return "Stop " + w.nodes("") + ", wait until the others have caught up, flip bits in a file or truncate it, and restart"
+			return "Stop " + w.nodes("") + ", wait until the others have caught up, flip bits in " +
+				map[string]string{"recent": "a file or truncate it", "largest": "the largest files or truncate them"}[w.text("files")] + ", and restart"
 		},
 	}
 }
 
-func (f Corrupt) damage(s *Scene, nodes []string, seed uint64) (restore func()) {
+func (f Corrupt) damage(s *Scene, nodes []string, seed uint64, largest bool) (restore func()) {
 	// A second fault of this kind may not take the two past a minority.
 	nodes = without(nodes, s.corrupted...)
 	nodes = slices.Sorted(slices.Values(first(max(0, minority(len(s.voters))-len(s.corrupted)), nodes)))
-	c := &corruption{Scene: s, nodes: nodes, seed: seed, damage: map[string]damage.Damage{}}
+	c := &corruption{Scene: s, nodes: nodes, seed: seed, largest: largest, damage: map[string][]damage.Damage{}}
 	if len(nodes) == 0 {
 		return func() {}
 	}
@@ -85,10 +93,11 @@ func (s *Scene) awaitServingOrExit(nodes []string) {
 // corruption is one use of the fault.
 type corruption struct {
 	*Scene
-	nodes []string
-	seed  uint64
+	nodes   []string
+	seed    uint64
+	largest bool // it damages the largest files, and not one recent one
 
-	damage    map[string]damage.Damage
+	damage    map[string][]damage.Damage
 	refused   []string // the nodes that exited on their damaged files
 	restarted string   // a leader that had to be restarted
 }
@@ -126,12 +135,21 @@ func (c *corruption) corrupt(node string, seed uint64) error {
 	if err := errors.Join(err, damage.Copy(c.backup(node), dir)); err != nil {
 		return err
 	}
-	done, err := damage.Corrupt(dir, files, seed)
-	if errors.Is(err, damage.ErrNoData) {
-		return nil
+	choices := [][]string{files}
+	if c.largest {
+		const most = 4
+		choices = slices.Collect(slices.Chunk(first(most, damage.LargestFirst(dir, files)), 1))
 	}
-	c.damage[node] = done
-	return err
+	for i, choice := range choices {
+		done, err := damage.Corrupt(dir, choice, seed+uint64(i)<<32)
+		if errors.Is(err, damage.ErrNoData) {
+			continue
+		}
+		if c.damage[node] = append(c.damage[node], done); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // restore also undoes damage that a node has not noticed. It could otherwise
@@ -192,15 +210,23 @@ func (c *corruption) outcome() string {
 		case !damaged:
 			parts = append(parts, node+" was only restarted")
 		case slices.Contains(c.refused, node):
-			parts = append(parts, fmt.Sprintf("%s had %s, and exited", node, describeDamage(done)))
+			parts = append(parts, fmt.Sprintf("%s had %s, and exited", node, describeAll(done)))
 		default:
-			parts = append(parts, fmt.Sprintf("%s had %s, and kept running", node, describeDamage(done)))
+			parts = append(parts, fmt.Sprintf("%s had %s, and kept running", node, describeAll(done)))
 		}
 	}
 	if c.restarted != "" {
 		parts = append(parts, c.restarted+" was restarted before the restored files were accepted")
 	}
 	return strings.Join(parts, "; ")
+}
+
+func describeAll(damages []damage.Damage) string {
+	var parts []string
+	for _, d := range damages {
+		parts = append(parts, describeDamage(d))
+	}
+	return strings.Join(parts, ", then ")
 }
 
 func describeDamage(d damage.Damage) string {

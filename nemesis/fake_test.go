@@ -155,6 +155,7 @@ func (f *fake) Write(ctx context.Context, node string) bool {
 
 func (f *fake) Read(ctx context.Context, node string) bool { return f.Write(ctx, node) }
 func (f *fake) Burst(ctx context.Context, node string)     { f.Write(ctx, node) }
+func (f *fake) ReadBack(ctx context.Context, node string)  { f.Write(ctx, node) }
 func (f *fake) Steer(Traffic)                              {}
 func (f *fake) Succeeded() int                             { defer f.lock()(); return f.succeeded }
 

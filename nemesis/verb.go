@@ -44,7 +44,7 @@ type stepper interface{ verb() verb }
 func plainVerbs() map[string]verb {
 	return map[string]verb{
 		"sleep": sleepVerb(), "await": awaitVerb(), "heal": healVerb(), "settle": settleVerb(),
-		"load": loadVerb(), "probe": probeVerb(), "burst": burstVerb(), "scenario": scenarioVerb(),
+		"load": loadVerb(), "probe": probeVerb(), "burst": burstVerb(), "fill": fillVerb(), "read-back": readBackVerb(), "scenario": scenarioVerb(),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -130,6 +131,28 @@ func (d *driver) Burst(ctx context.Context, node string) {
 	_ = burst.Wait() // the history has each outcome
 }
 
+// ReadBack reads only keys that are sealed. Nobody writes those any more, so
+// even a client without a barrier is current once its node has caught up.
+func (d *driver) ReadBack(ctx context.Context, node string) {
+	const most = 200
+	if d.kind.NoReads || d.catchUp(ctx, []string{node}, d.timeout) != nil {
+		return
+	}
+	keys := d.journal.sealedKeys(most)
+	var readers errgroup.Group
+	readers.SetLimit(8)
+	for _, k := range keys {
+		readers.Go(func() error {
+			if ctx.Err() != nil {
+				return nil
+			}
+			return d.do(ctx, call{home: node, access: d.journal.takeKey(k), final: true})
+		})
+	}
+	_ = readers.Wait() // the history has each outcome
+	d.journal.hurry(keys)
+}
+
 func (d *driver) Succeeded() int { return d.journal.succeeded() }
 
 // readAll reads every key at each of these nodes. It gives up on a node that
@@ -166,7 +189,7 @@ func (d *driver) catchUp(ctx context.Context, nodes []string, patience time.Dura
 		return nil
 	}
 	p := newPreflight(d, d.watcher, patience)
-	mark := cluster.Request{F: cluster.Put, Key: "caught-up", Value: "yes"}
+	mark := cluster.Request{F: cluster.Put, Key: "caught-up", Value: strconv.FormatInt(d.written.Add(1), 10)}
 	err := wait.Retry(ctx, patience, func(ctx context.Context) error {
 		_, err := p.ask(ctx, nodes[0], mark)
 		return err

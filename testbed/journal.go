@@ -58,6 +58,7 @@ type journal struct {
 	live      map[int]*key // by slot
 	retired   []*key       // not sealed yet
 	dirty     []*key
+	urgent    []*key // suspects whose verdict should not wait for the end of the run
 	all       []*key
 	activity  *activity.Activity
 	ops       int
@@ -252,6 +253,32 @@ func (j *journal) keys() []*key {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return slices.Clone(j.all)
+}
+
+// sealedKeys returns the sealed keys, or so many of them, evenly spread by age.
+func (j *journal) sealedKeys(most int) (some []*key) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	sealed := slices.DeleteFunc(slices.Clone(j.all), func(k *key) bool { return !k.sealed })
+	most = min(most, len(sealed))
+	for i := range most {
+		some = append(some, sealed[i*len(sealed)/most])
+	}
+	return some
+}
+
+// hurry asks for a verdict on the suspects among these keys.
+func (j *journal) hurry(keys []*key) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.urgent = slices.DeleteFunc(slices.Clone(keys), func(k *key) bool { return !k.suspect })
+}
+
+func (j *journal) takeUrgent() (urgent []*key) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	urgent, j.urgent = j.urgent, nil
+	return urgent
 }
 
 // succeeded counts the successful operations so far.

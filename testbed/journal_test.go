@@ -41,7 +41,7 @@ func TestFinalReadOfAFreedKeyIsStillJudged(t *testing.T) {
 		do(last, "write", "last", history.OK)
 		seal := j.takeRetired()
 		do(seal, "read", "last", history.OK)
-		judge := &judge{ctx: t.Context(), journal: j, options: checkOptions(workload.Register{}.Kind(), check.Linearizable)}
+		judge := &judge{ctx: t.Context(), journal: j, dir: dir, options: checkOptions(workload.Register{}.Kind(), check.Linearizable)}
 		if judge.checkNews(); first.records != nil {
 			t.Fatal("a sealed and checked key is still in memory")
 		}
@@ -50,7 +50,7 @@ func TestFinalReadOfAFreedKeyIsStillJudged(t *testing.T) {
 		if err := recorder.Close(); err != nil {
 			t.Fatal(err)
 		}
-		if got := judge.conclude(dir); got.Verdict != want {
+		if got := judge.conclude(); got.Verdict != want {
 			t.Errorf("a final read of %q gives %s (%s), want %s", finalRead, got.Verdict, got.Reason, want)
 		}
 	}

@@ -41,6 +41,7 @@ type judge struct {
 	// ctx bounds every check. It outlasts the run's own by a grace.
 	ctx     context.Context
 	journal *journal
+	dir     string // the run folder
 	options check.Options
 	// anomalies are the first violations that were seen in memory.
 	anomalies []check.Anomaly
@@ -69,6 +70,7 @@ func (j *judge) watch(ctx context.Context, violated func()) {
 		}
 		began := time.Now()
 		j.checkNews()
+		j.checkUrgent()
 		if len(j.anomalies) > 0 {
 			violated()
 		}
@@ -97,6 +99,17 @@ func (j *judge) checkNews() {
 	}
 }
 
+// checkUrgent reads keys that have left memory back from the file, while it is still being written.
+func (j *judge) checkUrgent() {
+	keys := j.journal.takeUrgent()
+	if len(keys) == 0 || len(j.guilty) > 0 || j.journal.recorder.Flush() != nil {
+		return
+	}
+	if result := j.recheck(keys); result.Verdict == check.Invalid {
+		j.anomalies, j.guilty = result.Anomalies, keys
+	}
+}
+
 // observes reports whether an operation says anything about its key. Until one
 // does, any order fits.
 func observes(op history.Op) bool { return op.Outcome == history.OK || op.Result != history.Absent }
@@ -104,9 +117,9 @@ func observes(op history.Op) bool { return op.Outcome == history.OK || op.Result
 // conclude returns the result for the whole history, once the clients have
 // stopped. Suspect keys are read back from the file, where the faults that
 // explain them are too, so that histcheck says the same about them.
-func (j *judge) conclude(dir string) check.Result {
+func (j *judge) conclude() check.Result {
 	j.checkNews()
-	result := check.Result{Path: dir, Verdict: check.Valid, Ops: j.journal.ops, Model: j.options.Model, Anomalies: []check.Anomaly{}}
+	result := check.Result{Path: j.dir, Verdict: check.Valid, Ops: j.journal.ops, Model: j.options.Model, Anomalies: []check.Anomaly{}}
 	if j.options.Reads != check.Linearizable {
 		result.Reads = j.options.Reads
 	}
@@ -121,7 +134,7 @@ func (j *judge) conclude(dir string) check.Result {
 	}
 	left := len(suspects)
 	for batch := range slices.Chunk(suspects, maxSuspects) {
-		again := j.recheck(dir, batch)
+		again := j.recheck(batch)
 		if again.Verdict.Rank() > result.Verdict.Rank() {
 			result.Verdict, result.Reason, result.Anomalies = again.Verdict, again.Reason, again.Anomalies
 		}
@@ -140,14 +153,14 @@ func (j *judge) conclude(dir string) check.Result {
 	return result
 }
 
-func (j *judge) recheck(dir string, keys []*key) check.Result {
+func (j *judge) recheck(keys []*key) check.Result {
 	ctx, cancel := finalBudget.Start(j.ctx)
 	defer cancel()
 	var options history.Options
 	for _, k := range keys {
 		options.Keys = append(options.Keys, history.String(k.name))
 	}
-	h, err := history.Load(ctx, dir, options)
+	h, err := history.Load(ctx, j.dir, options)
 	switch {
 	case err == nil:
 		watched := j.options

@@ -130,13 +130,13 @@ func TestLiveCheckingAgreesWithCheckingTheWholeFile(t *testing.T) {
 		j := newJournal(recorder, keys, func(err error) { t.Error(err) })
 		r := liveRun{
 			Rand: rand.New(rand.NewPCG(seed, 0)), store: map[string][]history.Value{}, mistakeIn: mistakeIn,
-			judge: &judge{ctx: t.Context(), journal: j, options: checkOptions(workload.Register{}.Kind(), reads)},
+			judge: &judge{ctx: t.Context(), journal: j, dir: dir, options: checkOptions(workload.Register{}.Kind(), reads)},
 		}
 		r.play()
 		if err := recorder.Close(); err != nil {
 			t.Fatal(err)
 		}
-		live := r.conclude(dir)
+		live := r.conclude()
 		h, err := history.Load(t.Context(), dir, history.Options{})
 		if err != nil {
 			t.Fatal(err)

@@ -73,7 +73,7 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 	t := newTrial(ctx, options, setup, run, recorder)
 	checking, stopChecking := withGrace(ctx)
 	defer stopChecking()
-	t.judge = &judge{ctx: checking, journal: t.journal, options: checkOptions(setup.workload.Kind(), setup.Settings.Reads)}
+	t.judge = &judge{ctx: checking, journal: t.journal, dir: options.Dir, options: checkOptions(setup.workload.Kind(), setup.Settings.Reads)}
 	run.Model = t.judge.options.Model
 	t.fail(run.Write(options.Dir))
 	t.exercise()
@@ -81,7 +81,7 @@ func Run(ctx context.Context, options Options) (*runfolder.Folder, error) {
 		t.fail(fmt.Errorf("recording the history: %w", err))
 	}
 	var result check.Result
-	t.awaitJudge(func() { result = t.judge.conclude(options.Dir) })
+	t.awaitJudge(func() { result = t.judge.conclude() })
 	folder := &runfolder.Folder{Dir: options.Dir, Run: run, Faults: t.events.History().Faults, Activity: t.journal.activity, Server: t.server}
 	save := func(failure error) error {
 		run.Finish(failure, errors.Is(failure, cluster.ErrAdapter))

@@ -40,6 +40,17 @@ func Files(dir string) ([]string, error) {
 	return names, err
 }
 
+// LargestFirst orders some of the files below a folder by their size.
+func LargestFirst(dir string, files []string) []string {
+	sizes := map[string]int64{}
+	for _, name := range files {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			sizes[name] = info.Size()
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(files), func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) })
+}
+
 // Corrupt flips bits in one of these files, or truncates it. It prefers the
 // first files, and passes over the zeros that a server allocates in advance.
 func Corrupt(dir string, files []string, seed uint64) (Damage, error) {

@@ -1,0 +1,16 @@
+# Damages data that a node cannot rebuild from its log, and reads it back from that node.
+# Many stores read through their leader, so the node gets two chances to become that.
+steps:
+  - load: all
+  - fill: 300..600
+  - sleep: 1 election
+  - {corrupt: follower-minority, files: largest, as: damaged}
+  - {await: serving, at: damaged, within: 1 election}
+  - {kill: leader but damaged, as: first}
+  - {await: failover, at: all but first}
+  - read-back: damaged
+  - heal: first
+  - {await: serving, at: first}
+  - {kill: leader but damaged, as: second}
+  - {await: failover, at: all but second}
+  - read-back: damaged
