@@ -34,6 +34,7 @@ var encores = []Scenario{
 	builtIn("feed-old-answers", Partition{}),
 	builtIn("strand-with-learners", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return t.Learners }),
 	builtIn("strike-a-snapshot", Partition{}),
+	builtIn("return-before-the-successor", Partition{}),
 	builtIn("power-after-an-event", Power{}),
 }
 

@@ -99,6 +99,8 @@ func (c *client) last(ctx context.Context, key string, opts ...natsgo.JSOpt) (re
 // deposed leader could still be the one to answer.
 func (c *client) get(ctx context.Context, req cluster.Request) (string, error) {
 	if !req.Final {
+		ctx, cancel := context.WithTimeout(ctx, directTimeout)
+		defer cancel()
 		found, err := c.last(ctx, req.Key, natsgo.DirectGet())
 		return found.value, err
 	}
@@ -114,9 +116,11 @@ func (c *client) get(ctx context.Context, req cluster.Request) (string, error) {
 func (c *client) readSet(ctx context.Context, req cluster.Request) (elements []string, err error) {
 	var last uint64
 	for {
-		next, err := c.fetch(ctx, func(s session, limit natsgo.JSOpt) (*natsgo.RawStreamMsg, error) {
+		brief, cancel := context.WithTimeout(ctx, directTimeout)
+		next, err := c.fetch(brief, func(s session, limit natsgo.JSOpt) (*natsgo.RawStreamMsg, error) {
 			return s.GetMsg(stream, last+1, natsgo.DirectGetNext(subject(req.Key)), limit)
 		})
+		cancel()
 		if err != nil {
 			return nil, err
 		}

@@ -19,7 +19,10 @@ const (
 	// NATS drops the requests that a change of leader overtakes, without a word. A
 	// client that waited for longer would miss the new leader's first seconds.
 	requestTimeout = 2 * time.Second
-	dialTimeout    = time.Second
+	// A direct get goes to a random replica, even one that is cut off. Clients that
+	// waited long for that one would put no load on the others.
+	directTimeout = 200 * time.Millisecond
+	dialTimeout   = time.Second
 )
 
 // link is the way to one node. The library's own reconnection is off, since it
