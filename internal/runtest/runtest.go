@@ -21,12 +21,23 @@ import (
 // or fails if it runs in CI or named a binary.
 func Etcd(t testing.TB) string {
 	t.Helper()
-	bin, err := exec.LookPath(cmp.Or(os.Getenv("ETCD_BIN"), "etcd"))
+	return server(t, "etcd", "ETCD_BIN", "etcd")
+}
+
+// NATS is Etcd for $NATS_BIN and nats-server.
+func NATS(t testing.TB) string {
+	t.Helper()
+	return server(t, "nats-server", "NATS_BIN", "nats")
+}
+
+func server(t testing.TB, name, variable, target string) string {
+	t.Helper()
+	bin, err := exec.LookPath(cmp.Or(os.Getenv(variable), name))
 	switch {
-	case err != nil && os.Getenv("CI")+os.Getenv("ETCD_BIN") != "":
-		t.Fatalf("this test needs etcd: %v", err)
+	case err != nil && os.Getenv("CI")+os.Getenv(variable) != "":
+		t.Fatalf("this test needs %s: %v", name, err)
 	case err != nil:
-		t.Skip("no etcd: install one, or run `make etcd` and set ETCD_BIN")
+		t.Skipf("no %s: install one, or run `make %s` and set %s", name, target, variable)
 	}
 	return bin
 }
