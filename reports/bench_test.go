@@ -34,7 +34,7 @@ func longRun(b *testing.B, stale bool) *history.History {
 // costs to explain, render and open. Explaining is the time to check it, less
 // the time to check the same history without it.
 func BenchmarkMillion(b *testing.B) {
-	valid, invalid, browser, dir := longRun(b, false), longRun(b, true), startBrowser(b), b.TempDir()
+	valid, invalid, p, dir := longRun(b, false), longRun(b, true), tab{startChromium(b), b}, b.TempDir()
 	spent := map[string]time.Duration{}
 	timed := func(unit string, f func()) {
 		start := time.Now()
@@ -50,9 +50,10 @@ func BenchmarkMillion(b *testing.B) {
 			Print(io.Discard, r)
 			must(b, Write(b.Context(), dir, r))
 		})
-		p := open(b, browser, 1200, dir, runfolder.ReportFile)
+		p.open(1200, dir, runfolder.ReportFile)
 		p.until(`$(".overview .tick")`)
-		spent["open-ms"] += time.Duration(p.MustEval(`() => performance.now()`).Int()) * time.Millisecond // since the navigation began
+		opened, _ := time.ParseDuration(p.eval(`performance.now() + "ms"`)) // since the navigation began
+		spent["open-ms"] += opened
 	}
 	for unit, d := range spent {
 		b.ReportMetric(float64(d.Milliseconds())/float64(b.N), unit)

@@ -23,7 +23,7 @@ const (
 // A node answers nothing in these states, and after those of a crash it has only what is on its disk.
 var (
 	silentStates  = []string{"down", "without power", "paused"}
-	crashedStates = []string{"down", "without power", "corrupted"}
+	crashedStates = []string{"down", "without power", "corrupted", "being upgraded"}
 )
 
 // faults returns at most two sentences on the suspects around op.
@@ -146,7 +146,7 @@ func (n narrator) stateDuring(f history.Fault, op *history.Op) string {
 // ending returns a clause on a fault that had ended some time earlier.
 func (n narrator) ending(f history.Fault, earlier string) string {
 	nodes := nodeNames(f)
-	if f.State == "" || nodes == "" {
+	if f.State == "" || nodes == "" || strings.HasPrefix(f.State, "being ") {
 		return faultName(f) + " had ended " + earlier + outcome(f)
 	}
 	if lasted := n.gap(f.Start, f.End); lasted != "" {

@@ -133,7 +133,7 @@ func (c *registers) missedReasons(e Evidence) []string {
 	case LostWrite:
 		return []string{reason, neverSeenAgain}
 	case staleOrLost:
-		return []string{reason, "A node crashed after that write, and it was never seen again, but too little followed to prove it lost."}
+		return []string{reason, "A node went down after that write, and it was never seen again, but too little followed to prove it lost."}
 	}
 	return []string{reason}
 }
