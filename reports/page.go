@@ -184,7 +184,7 @@ func settings(run *runfolder.Run) []fact {
 	if !run.Started.IsZero() {
 		facts = append(facts, fact{"time 0", run.Started.UTC().Format("2006-01-02 15:04:05.000 MST")})
 	}
-	if run.Evidence == nil {
+	if run.Evidence == nil && run.Elections > 0 { // the first release
 		facts = append(facts, fact{"elections", count(run.Elections)}, fact{"membership changes", count(run.Changes)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Versions)) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -147,7 +148,10 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios, Guide: t.options.guide(t.Setup), Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
 		Record: func(record history.Record) {
 			t.fail(t.events.Add(t.recorder.Append(record)))
-			watcher.Hurry() // roles change around faults
+			// Not as a fault begins: a call to a node that is going down may hang until it times out.
+			if strings.HasSuffix(record.F, "-end") {
+				watcher.Hurry()
+			}
 		},
 	})
 	loaded := evidence.Span{From: t.recorder.Now()}

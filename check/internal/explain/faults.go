@@ -98,7 +98,7 @@ func (n narrator) suspects(op *history.Op, since int32, loss bool) (suspects []h
 
 // crashes returns the last of each kind between a position and the end of op.
 func (n narrator) crashes(op *history.Op, since int32) []history.Fault {
-	return slices.DeleteFunc(n.FaultsNear(op), func(f history.Fault) bool { return f.Call < since || !slices.Contains(crashedStates, f.State) })
+	return slices.DeleteFunc(n.FaultsNear(op), func(f history.Fault) bool { return !lastsPast(f, since) || !slices.Contains(crashedStates, f.State) })
 }
 
 func (n narrator) justBefore(f history.Fault, op *history.Op) bool {
