@@ -130,6 +130,9 @@ func accepted(result check.Result) (title, lead string) {
 func (r *Report) newViolation(f finding, n int) violation {
 	v := violation{finding: f, ID: fmt.Sprintf("violation-%d", n), Listed: f.Others[:min(len(f.Others), pageOthers)]}
 	v.Title, v.Text = f.Proof.Title, strings.TrimPrefix(f.Summary, f.Proof.Title+". ")
+	if v.Title == "" { // it is not from the checker, so it names no key
+		v.Title, v.Text, _ = strings.Cut(f.Summary, ". ")
+	}
 	v.Cycle = newCycle(f.Anomaly)
 	ops := coreOps(f.Anomaly)
 	v.Whole = wholeValues(ops)

@@ -109,6 +109,14 @@ func TestAKeyWithAFullStopStaysInTheHeading(t *testing.T) {
 	}
 }
 
+func TestAViolationWithoutAProofHasAHeading(t *testing.T) {
+	r := staleRead().report(t)
+	r.Result.Anomalies = []check.Anomaly{{Kind: "destroyed-data", Summary: "Destroyed data: no stream. It was never found again."}}
+	if p := r.newPage(""); p.Title != "Destroyed data: no stream" || p.Violations[0].Text != "It was never found again." {
+		t.Errorf("got %q and %q", p.Title, p.Violations[0].Text)
+	}
+}
+
 func TestLongValuesAreToldApartAndGivenWhole(t *testing.T) {
 	for _, padding := range []int{12, 200} { // the paragraph has room for the shorter, but a row has not
 		pad := strings.Repeat("x", padding)
