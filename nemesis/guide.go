@@ -19,6 +19,8 @@ type Guide struct {
 	counts map[sign]int
 	// closest are the best plays of each scenario, by its name.
 	closest map[string][]*play
+	// plays counts them all.
+	plays map[string]int
 }
 
 // A play is one playing of a scenario.
@@ -51,15 +53,29 @@ func (g *Guide) learn(p *play) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.counts == nil {
-		g.counts, g.closest = map[sign]int{}, map[string][]*play{}
+		g.counts, g.closest, g.plays = map[sign]int{}, map[string][]*play{}, map[string]int{}
 	}
+	g.plays[p.scenario]++
 	p.signs = slices.DeleteFunc(p.signs, func(s sign) bool { return g.counts[s] == 0 && s.weight == logLineWeight && len(g.counts) >= mostSigns })
 	for _, s := range p.signs {
 		g.counts[s]++
 	}
-	plays := append(g.closest[p.scenario], p)
+	plays := append(slices.Clone(g.closest[p.scenario]), p)
 	slices.SortStableFunc(plays, func(a, b *play) int { return cmp.Compare(g.score(b), g.score(a)) })
 	g.closest[p.scenario] = plays[:min(len(plays), playsPerScenario)]
+}
+
+// putRarestFirst orders scenarios by how little they have been played, since a short run does not get through its round.
+func (g *Guide) putRarestFirst(scenarios []Scenario) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	copies := map[string]float64{}
+	for _, s := range scenarios {
+		copies[s.Name]++
+	}
+	slices.SortStableFunc(scenarios, func(a, b Scenario) int {
+		return cmp.Compare(float64(g.plays[a.Name])/copies[a.Name], float64(g.plays[b.Name])/copies[b.Name])
+	})
 }
 
 // suggest returns one of some scenarios, with a variation of the draws that took

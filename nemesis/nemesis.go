@@ -68,6 +68,7 @@ type Nemesis struct {
 	voters, learners []string
 	left             map[string]bool // nodes that must join afresh if they become members
 	out              []string        // voters that did not serve when they were last waited for
+	lease            time.Duration   // 0 until a step needs it
 
 	mu       sync.Mutex
 	recorded int

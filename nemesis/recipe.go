@@ -63,7 +63,12 @@ type wording struct {
 	sketch *sketch
 }
 
-func (w wording) time(name string) string { return spell.Duration(w.span(name)) }
+func (w wording) time(name string) string {
+	if s, _ := parseSpan(w.text(name)); s.leases > 0 {
+		return decimal(100*s.leases) + "% of the time that a leader stays in office when it hears nothing"
+	}
+	return spell.Duration(w.span(name))
+}
 
 func (w wording) nodes(name string) string { return w.describe(w.text(name), "and") }
 

@@ -31,6 +31,9 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
 		n.upgradeWhatIsDue(ctx, began)
 		round := n.Plan.Round(scene().rand, repeatable(n.Faults), n.Cluster.Traits)
+		if n.Guide != nil {
+			n.Guide.putRarestFirst(round[min(len(round), len(repeatable(n.Faults))):]) // the opening has each kind of fault
+		}
 		for _, scenario := range round {
 			allowance += n.play(scene(), scenario, nil)
 			for n.Guide != nil && allowance > 0 && ctx.Err() == nil {
@@ -74,7 +77,7 @@ func (n *Nemesis) play(s *Scene, scenario Scenario, preset Draws) time.Duration 
 	cutShort := true
 	// A cluster that serves is worth attacking even if its status is amiss, but
 	// its members are not changed on old news.
-	if s.AwaitWhole() || !changesMembers && s.AwaitTraffic(1) {
+	if s.AwaitWhole() && (!slices.ContainsFunc(steps, usesLeases) || s.measureLease()) || !changesMembers && s.AwaitTraffic(1) {
 		if n.Watcher.Blind() {
 			n.leader = s.Shuffled(n.voters)[0] // and not the node that happened to answer first
 		}

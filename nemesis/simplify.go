@@ -140,7 +140,7 @@ func Rounded(steps []Step, election time.Duration) []Step {
 	steps = slices.Clone(steps)
 	for i, step := range steps {
 		for _, name := range append(slices.Collect(maps.Keys(step.With)), "") {
-			if s, err := parseSpan(given(step, name)); err == nil && s != (span{}) && name != "match" {
+			if s, err := parseSpan(given(step, name)); err == nil && s != (span{}) && s.leases == 0 && name != "match" {
 				rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(s.at(election)), 'g', 1, 64), 64)
 				steps[i] = set(steps[i], name, time.Duration(rounded).String())
 			}

@@ -41,7 +41,7 @@ func (s *Scene) do(step Step) {
 		return
 	}
 	v := s.vetter.verbs[step.Do]
-	a := args{step: step, params: v.params, election: s.Cluster.Traits.Election}
+	a := args{step: step, params: v.params, election: s.Cluster.Traits.Election, lease: s.lease}
 	if v.fault == nil {
 		v.play(s, a)
 		return

@@ -69,34 +69,38 @@ func threeDigits(x float64) float64 {
 
 func decimal(x float64) string { return strconv.FormatFloat(threeDigits(x), 'f', -1, 64) }
 
-// A span is a length of time, in seconds or in the system's elections.
+// A span is a length of time, in seconds, or in the system's elections or leases.
 type span struct {
-	fixed     time.Duration
-	elections float64
+	fixed             time.Duration
+	elections, leases float64
 }
 
 const longestSpan, mostElections = 1000 * time.Hour, 100_000
 
-var inElections = regexp.MustCompile(`^([0-9.]+) *elections?$`)
+var inOwnUnit = regexp.MustCompile(`^([0-9.]+) *(election|lease)s?$`)
 
 func parseSpan(text string) (s span, err error) {
 	text = strings.ToLower(text)
-	if match := inElections.FindStringSubmatch(text); match != nil {
-		s.elections, err = strconv.ParseFloat(match[1], 64)
-	} else {
+	switch match := inOwnUnit.FindStringSubmatch(text); {
+	case match == nil:
 		s.fixed, err = time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	case match[2] == "lease":
+		s.leases, err = strconv.ParseFloat(match[1], 64)
+	default:
+		s.elections, err = strconv.ParseFloat(match[1], 64)
 	}
 	switch {
 	case err != nil || s.fixed < 0:
 		return s, errors.New(`want a time with its unit, such as 500ms, 2s or "1.5 elections"`)
-	case s.fixed > longestSpan || s.elections > mostElections:
+	case s.fixed > longestSpan || s.elections+s.leases > mostElections:
 		return s, fmt.Errorf("want at most %.0fh or %d elections", longestSpan.Hours(), mostElections)
 	}
 	return s, nil
 }
 
+// at takes a lease to be of the usual length.
 func (s span) at(election time.Duration) time.Duration {
-	return s.fixed + time.Duration(s.elections*float64(election))
+	return s.fixed + time.Duration((s.elections+s.leases*usualLease)*float64(election))
 }
 
 var spanType = valueType{
@@ -104,6 +108,9 @@ var spanType = valueType{
 	between: func(from, to string, share float64, election time.Duration) string {
 		low, _ := parseSpan(from)
 		high, _ := parseSpan(to)
+		if low.leases+high.leases > 0 {
+			return decimal(interpolate(low.leases, high.leases, share)) + " leases"
+		}
 		if low.fixed == 0 && high.fixed == 0 {
 			return decimal(interpolate(low.elections, high.elections, share)) + " elections"
 		}

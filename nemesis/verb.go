@@ -111,6 +111,7 @@ type args struct {
 	step     Step
 	params   map[string]param
 	election time.Duration
+	lease    time.Duration // 0 if it has not been measured
 	// nodes are those that a fault is aimed at.
 	nodes []string
 }
@@ -149,6 +150,9 @@ func (a args) is(name string) bool { return a.text(name) == "true" }
 
 func (a args) span(name string) time.Duration {
 	s, _ := parseSpan(a.text(name))
+	if s.leases > 0 && a.lease > 0 {
+		return time.Duration(s.leases * float64(a.lease))
+	}
 	return s.at(a.election)
 }
 

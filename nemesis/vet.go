@@ -72,9 +72,14 @@ func (v *vetter) vetValue(step Step, name string, params map[string]param) error
 	case text == "":
 		return nil
 	}
-	for _, value := range slices.Concat(p.alternatives(text)...) {
-		if err := p.vet(v, value); err != nil {
-			return fmt.Errorf("%s: %q: %w", what, value, err)
+	for _, ends := range p.alternatives(text) {
+		for _, value := range ends {
+			if err := p.vet(v, value); err != nil {
+				return fmt.Errorf("%s: %q: %w", what, value, err)
+			}
+		}
+		if inLeases(ends[0]) != inLeases(ends[len(ends)-1]) {
+			return fmt.Errorf("%s: if one end of a range is in leases, the other must be too", what)
 		}
 	}
 	return nil

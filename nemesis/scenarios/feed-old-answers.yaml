@@ -5,9 +5,11 @@ steps:
   # Requests that the followers forward would take the replies' turns.
   - load: A
   - {await: traffic, ops: 100}
-  - {partition: A, links: in, pace: 0.1..0.5 elections, as: replies}
+  # The slower they come, the longer they last. Among five nodes it takes two to renew a lease.
+  - {partition: A, links: in, pace: 0.7..0.95 leases | 0.7..0.95 leases | 0.35..0.7 leases, as: replies}
   - sleep: 0.05..0.25 elections
   - {partition: A, links: out, gate: hold}
+  - {await: leader, within: 3 elections}
   - await: failover
   - probe: A
   - sleep: 0.02 elections

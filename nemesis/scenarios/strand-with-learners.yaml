@@ -7,7 +7,7 @@ steps:
   - {await: traffic, ops: 200}
   - one-of:
       - {partition: [leader-minority, learners], gate: cut | hold}
-      - - {partition: [leader-minority, learners], links: in, pace: 0.15..0.4 elections}
+      - - {partition: [leader-minority, learners], links: in, pace: 0.5..0.95 leases}
         - sleep: 0.1..0.5 elections
         - {partition: struck, links: out, gate: hold}
   - await: failover
