@@ -47,7 +47,8 @@ func (s *Scene) measureLease() bool {
 		}
 		return err == nil && !status.Leading
 	})
-	if heal(); steppedDown && lasted > 0 {
+	// A leader that goes at once was on its way out already.
+	if heal(); steppedDown && lasted > s.Elections(0.02) {
 		s.lease = lasted
 	}
 	return s.AwaitWhole()

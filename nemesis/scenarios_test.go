@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -104,6 +105,9 @@ func playOnce(t *testing.T, traits cluster.Traits, nodes int, scenario Scenario,
 // statusless hides a system's status and membership calls.
 type statusless struct{ cluster.System }
 
+// observed is what a record says that the seed did not choose: the latest status, and the measured lease.
+var observed = regexp.MustCompile(` \((leader|a packet every .*?)\)`)
+
 func TestASeedGivesTheSameStepsUnderDifferentTiming(t *testing.T) {
 	steps := func(blind bool, seed uint64, latency, failover time.Duration) (steps []string) {
 		synctest.Test(t, func(t *testing.T) {
@@ -129,7 +133,7 @@ func TestASeedGivesTheSameStepsUnderDifferentTiming(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, step := range played()[:60] {
-				steps = append(steps, strings.ReplaceAll(step, " (leader)", "")) // which follows the latest status call
+				steps = append(steps, observed.ReplaceAllString(step, ""))
 			}
 		})
 		return steps

@@ -268,12 +268,12 @@ func FuzzPlan(f *testing.F) {
 
 // The fake's leader steps down only when it is replaced, which takes 0.7 elections.
 func TestALeaseIsMeasuredOnceAndThenUsed(t *testing.T) {
-	s := perform(t, Config{Plan: mustWrite(t, "steps: [{partition: A, pace: 2 leases, for: 3 elections}]")}, 10)
+	s := perform(t, Config{Plan: mustWrite(t, "steps: [sleep: 1 election, settle, {partition: A, pace: 2 leases, for: 3 elections}]")}, 10)
 	steps := s.steps()
 	if s.lease < election*6/10 || s.lease > election*8/10 || strings.Count(strings.Join(steps, "\n"), "to time its lease") != 1 {
 		t.Fatalf("the lease is %v after %q", s.lease, steps)
 	}
-	if want := cluster.Pace(2 * s.lease).String(); !strings.Contains(steps[2], want) || s.played[1].With["pace"] != "2 leases" {
+	if want := cluster.Pace(2 * s.lease).String(); !strings.Contains(steps[1], want) || s.played[3].With["pace"] != "2 leases" {
 		t.Errorf("got %q as %v, want %s", steps, s.played[1], want)
 	}
 }
