@@ -127,9 +127,9 @@ func sayPartition(w wording) string {
 	return "Block the traffic " + traffic + ", resetting its connections"
 }
 
-// group sets off several nodes, which are one side of a partition.
+// group sets off the words for one side of a partition.
 func group(nodes string) string {
-	if strings.Contains(nodes, " and ") {
+	if strings.Contains(nodes, " ") {
 		return "(" + nodes + ")"
 	}
 	return nodes

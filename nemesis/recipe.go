@@ -37,7 +37,7 @@ func (w *Written) Recipe() (sentences []string) {
 	if len(sentences) == 0 {
 		return nil
 	}
-	return append(sentences, wording{sketch: k}.settle()+", and start again from step 1.")
+	return append(sentences, wording{sketch: k}.settle()+", call the leader A, and start again from step 1.")
 }
 
 // Legend explains the letters in the Recipe, and its single reads and writes.
@@ -81,10 +81,16 @@ func (w wording) describe(text, conjunction string) string {
 	if i := slices.Index(words, "but"); i > 0 {
 		return w.describe(strings.Join(words[:i], " "), conjunction) + " except " + w.describe(strings.Join(words[i+1:], " "), "and")
 	}
-	for i, word := range words {
-		words[i] = w.role(word)
+	// Letters come first, since a role's words may end in a list of their own.
+	var known, roles []string
+	for _, word := range words {
+		if nodes := w.sketch.term(word); nodes != nil {
+			known = append(known, nodes...)
+		} else {
+			roles = append(roles, w.role(word))
+		}
 	}
-	return english.WordSeries(words, conjunction)
+	return cmp.Or(english.WordSeries(append(known, roles...), conjunction), "no node")
 }
 
 func (w wording) role(word string) string {
@@ -93,12 +99,13 @@ func (w wording) role(word string) string {
 		steps = append(steps, strconv.Itoa(m.number))
 	}
 	hit := english.PluralWord(len(steps), "step", "") + " " + english.WordSeries(steps, "and")
+	if size := len(w.sketch.voters); size > 0 && minority(size) <= 1 {
+		word = cmp.Or(map[string]string{"leader-minority": "leader", "follower-minority": "follower"}[word], word)
+	}
 	r, isRole := roleNamed(word)
 	m, isLabel := w.sketch.labelled(word)
-	switch nodes := w.sketch.term(word); {
-	case len(nodes) > 0:
-		return series(nodes, "and")
-	case nodes != nil || word == "none":
+	switch {
+	case word == "none":
 		return "no node"
 	case word == "struck":
 		return "the nodes of " + hit
@@ -160,7 +167,7 @@ func (w wording) undoAll(what string) string {
 func (w wording) settle() string {
 	undo, k := w.undoAll("all"), w.sketch
 	resized := k.voters == nil || len(k.voters) != k.Nodes
-	return when(undo != "", undo+". ") + "Wait until every node serves" + when(resized, ", bring the voters back to "+strconv.Itoa(k.Nodes)+" if need be") + ", call the leader A"
+	return when(undo != "", undo+". ") + "Wait until every node serves" + when(resized, ", bring the voters back to "+strconv.Itoa(k.Nodes)+" if need be")
 }
 
 func series(letters []string, conjunction string) string {

@@ -78,7 +78,7 @@ var roles = []role{
 		return old[max(0, len(old)-1):]
 	}},
 	{"founders", "the original members", func(s *Scene) []string { return among(s.cast.mixed, s.Cluster.Founders()) }},
-	{"founder-majority", "a majority of the original members, beginning with those that have left", func(s *Scene) []string {
+	{"founder-majority", "a majority of the original members that includes those that have left", func(s *Scene) []string {
 		founders := among(s.cast.mixed, s.Cluster.Founders())
 		return first(majority(len(founders)), without(founders, s.voters...), among(founders, s.voters))
 	}},

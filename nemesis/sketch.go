@@ -183,7 +183,9 @@ func (k *sketch) change(a args) {
 	nodes, replaced := k.nodes(a.text("")), k.nodes(a.text("replacing"))
 	switch {
 	case a.has("ask"):
-		k.asked = true
+		// A leader that is cut off cannot commit it.
+		via := k.nodes(a.text("ask"))
+		k.asked = k.asked || via == nil || len(without(via, k.struck()...)) > 0
 	case nodes == nil || replaced == nil || k.voters == nil:
 		k.voters, k.leader = nil, ""
 	case a.text("change") == "learn":

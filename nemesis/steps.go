@@ -94,7 +94,7 @@ func settleVerb() verb {
 				s.recast()
 			}
 		},
-		say: func(w wording) string { return w.settle() + " again" },
+		say: func(w wording) string { return w.settle() + ", and call the leader A again" },
 	}
 }
 

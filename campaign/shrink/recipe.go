@@ -2,6 +2,7 @@ package shrink
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -71,10 +72,13 @@ func clients(s runfolder.Settings, f *runfolder.Folder) string {
 	return fmt.Sprintf("%s. Reads are meant to be %s.", text, s.Reads)
 }
 
+// flagHint is a sentence about --reads, which means nothing to the reader of a bug report.
+var flagHint = regexp.MustCompile(` [A-Z][a-z ]+ --reads \w+\.`)
+
 func whatWentWrong(f *runfolder.Folder, sought []string) string {
 	var text string
 	if i := slices.IndexFunc(f.Result.Anomalies, func(a check.Anomaly) bool { return slices.Contains(sought, symptom(f, a)) }); i >= 0 {
-		text = f.Result.Anomalies[i].Summary
+		text = flagHint.ReplaceAllString(f.Result.Anomalies[i].Summary, "")
 	} else {
 		text = fmt.Sprintf("%s crashed: %s", f.Run.Crash.Node, f.Run.Crash.Message)
 	}
