@@ -67,7 +67,7 @@ func (c catalogue) vet() error {
 	}
 	// Without systems and workloads, the commands have only their own flags.
 	bare := catalogue{Parts: testbed.Parts{Plans: c.Plans}, systemNames: []string{""}}
-	for _, cmd := range []*cobra.Command{runCommand(bare), replayCommand(bare), shrinkCommand(bare), soakCommand(bare)} {
+	for _, cmd := range []*cobra.Command{runCommand(bare), replayCommand(bare), soakCommand(bare), shrinkCommand(bare)} {
 		cmd.InitDefaultHelpFlag()
 		for _, o := range c.options() {
 			if cmd.Flag(strings.ReplaceAll(o.Name, "_", "-")) != nil { // run.json spells a dash as an underscore

@@ -18,6 +18,9 @@ func (w *Written) Recipe() (sentences []string) {
 	k := newSketch(w.vetter.Config)
 	for i, step := range w.steps {
 		d := dealer{vetter: w.vetter, preset: Draws{}, used: Draws{}, rand: fixedRand()}
+		if step.Do == "corrupt" { // its sentence holds for any seed
+			step = set(step, "seed", "0")
+		}
 		if d.deal([]Step{step}, ""); len(d.used) > 0 || step.Do == "scenario" && step.With["seed"] == "" {
 			step.Comment = ""
 			sentences = append(sentences, "Draw and play: "+strings.TrimSpace(strings.TrimPrefix(string(step.Marshal()), "- ")))
@@ -140,6 +143,8 @@ func (w wording) undo(m mark) string {
 		return "restart " + nodes
 	case "pause":
 		return "resume " + nodes + " with SIGCONT"
+	case "corrupt":
+		return "restart " + nodes + " on the undamaged files"
 	case "disk":
 		return "let " + nodes + " sync normally again"
 	case "disconnect":

@@ -95,12 +95,13 @@ func unset(step Step, names ...string) Step {
 	return step
 }
 
-// Plain returns drawn steps without the values that say what is usual anyway.
+// Plain returns drawn steps without the values that say what is usual anyway. The
+// seed of a corruption goes too: in other files it would hit other data, and the same again in each pass.
 func Plain(steps []Step, faults []Fault) []Step {
 	verbs, steps := vocabulary(faults), slices.Clone(steps)
 	for i, step := range steps {
 		for name, value := range step.With {
-			if strings.EqualFold(value, verbs[step.Do].params[name].otherwise) {
+			if strings.EqualFold(value, verbs[step.Do].params[name].otherwise) || step.Do == "corrupt" && name == "seed" {
 				steps[i] = unset(steps[i], name)
 			}
 		}
@@ -110,7 +111,7 @@ func Plain(steps []Step, faults []Fault) []Step {
 
 // Incidental reports whether a step only sets the scene or passes time, so that a failure can often do without it.
 func Incidental(step Step) bool {
-	return slices.Contains([]string{"load", "sleep", "resize", "burst", "heal"}, step.Do) || step.Do == "await" && step.Arg == "traffic"
+	return slices.Contains([]string{"load", "fill", "sleep", "resize", "burst", "heal"}, step.Do) || step.Do == "await" && step.Arg == "traffic"
 }
 
 // refinements are the options that make a step harder to follow by hand, and

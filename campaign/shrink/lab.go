@@ -78,12 +78,14 @@ func (b *bench) try(ctx context.Context, c candidate, allowed effort) outcome {
 		if setup, err := run.Resolve(); err == nil {
 			run.Settings.Duration.Duration += 2 * setup.Written().Sleeps(b.election)
 		}
-		run.Enough = func(scenarios int, load time.Duration) bool { return allowed.enough(effort{scenarios / perPass, load}) }
+		run.Enough = func(scenarios int, load time.Duration) bool {
+			return scenarios >= perPass && allowed.enough(effort{scenarios, load})
+		}
 	}
 	o := b.run(ctx, c, run)
 	if o.same && showedLate(b.last, b.sought) {
 		// Such a run takes whatever it is allowed, which must not raise the next allowance.
-		o.same, o.effort = b.lateCounts, effort{max(1, allowed.passes/3), allowed.load / 3}
+		o.same, o.effort = b.lateCounts, effort{max(1, allowed.scenarios/3), allowed.load / 3}
 	}
 	return o
 }
@@ -117,10 +119,7 @@ func (b *bench) run(ctx context.Context, c candidate, run testbed.Options) (o ou
 	if n := len(o.played); n < len(f.Run.Settles) { // the check lags behind the load
 		o.load = time.Duration(f.Run.Settles[n].Time - f.Run.Settles[0].Time)
 	}
-	perPass := max(1, len(nemesis.Split(c.steps)))
-	if o.passes = (len(o.played) + perPass - 1) / perPass; c.bySeed {
-		o.passes = 1
-	}
+	o.scenarios = len(o.played)
 	return o
 }
 

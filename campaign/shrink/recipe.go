@@ -11,6 +11,7 @@ import (
 
 	"faultline/check"
 	"faultline/internal/spell"
+	"faultline/nemesis"
 	"faultline/runfolder"
 	"faultline/testbed"
 )
@@ -34,7 +35,7 @@ func newRecipe(setup testbed.Setup, f *runfolder.Folder, sought []string, fresh 
 	for _, args := range f.Server {
 		r.Server = append(r.Server, shellescape.QuoteCommand(args))
 	}
-	r.Outcome, r.Rate = whatWentWrong(f, sought), fresh.sentence(s.Duration.Duration, len(r.Steps) > 0)
+	r.Outcome, r.Rate = whatWentWrong(f, sought), fresh.sentence(s.Duration.Duration, len(nemesis.Split(plan.Steps())))
 	return r
 }
 
@@ -73,7 +74,7 @@ func clients(s runfolder.Settings, f *runfolder.Folder) string {
 }
 
 // flagHint is a sentence about --reads, which means nothing to the reader of a bug report.
-var flagHint = regexp.MustCompile(` [A-Z][a-z ]+ --reads \w+\.`)
+var flagHint = regexp.MustCompile(` [A-Z][a-z ]+ --reads [a-z, ]+\.`)
 
 func whatWentWrong(f *runfolder.Folder, sought []string) string {
 	var text string
@@ -111,7 +112,7 @@ func leaderAtFailure(f *runfolder.Folder, sought []string) string {
 	return leading[0]
 }
 
-func (t tally) sentence(duration time.Duration, repeats bool) string {
+func (t tally) sentence(duration time.Duration, perRound int) string {
 	if t.runs == 0 {
 		return "It was not measured, since the shrinking ended before a fresh run did."
 	}
@@ -119,8 +120,8 @@ func (t tally) sentence(duration time.Duration, repeats bool) string {
 	sum := total(t.failures)
 	if n := len(t.failures); n > 0 {
 		text += ", on average within " + spell.Duration(sum.load/time.Duration(n))
-		if repeats {
-			text += " and " + spell.Plural((sum.passes+n-1)/n, "round") + " of the steps"
+		if perRound > 0 {
+			text += " and " + spell.Plural((sum.scenarios+n*perRound-1)/(n*perRound), "round") + " of the steps"
 		}
 	}
 	if t.others > 0 {

@@ -45,23 +45,23 @@ func (c candidate) id() string {
 	return strings.Join(lines, "\n")
 }
 
-// An effort is how much of a plan is played: how often, and for how long.
+// An effort is how much of a plan is played: how many scenarios, and for how long.
 type effort struct {
-	passes int
-	load   time.Duration
+	scenarios int
+	load      time.Duration
 }
 
 func total(efforts []effort) (sum effort) {
 	for _, e := range efforts {
-		sum.passes, sum.load = sum.passes+e.passes, sum.load+e.load
+		sum.scenarios, sum.load = sum.scenarios+e.scenarios, sum.load+e.load
 	}
 	return sum
 }
 
-// enough says when a candidate that is allowed e has had its chance. One with
-// quick passes does not get all of the time, and one with slow passes gets one.
+// enough says when a candidate that is allowed e, and has been played through once,
+// has had its chance. One whose scenarios are quick does not get all of the time.
 func (e effort) enough(spent effort) bool {
-	return spent.load >= e.load && spent.passes >= 1 || spent.passes >= e.passes && spent.load >= e.load/3
+	return spent.load >= e.load || spent.scenarios >= e.scenarios && spent.load >= e.load/3
 }
 
 // An outcome is what came of one run of a candidate.
@@ -125,12 +125,11 @@ func (s *search) reproduce(ctx context.Context, first candidate, played [][]neme
 			tries = endings(first, played, 1, 3, 12*round)
 		}
 		for _, c := range tries {
-			passes := max(1, 8*round/max(1, len(nemesis.Split(c.steps))))
-			o := s.lab.try(ctx, c, effort{passes, load})
+			o := s.lab.try(ctx, c, effort{8 * round, load})
 			if !o.same {
 				continue
 			}
-			if c.bySeed || o.passes == 1 && len(nemesis.Split(c.steps)) > 1 { // what was never played is not needed
+			if c.bySeed || len(o.played) < len(nemesis.Split(c.steps)) { // what was never played is not needed
 				c = c.with(nemesis.Join(o.played))
 			}
 			s.accept(c, o)
@@ -168,12 +167,12 @@ func (s *search) focus(ctx context.Context) {
 // candidates from adding up to one that hardly ever fails.
 func (s *search) allowance() effort {
 	sum, n := total(s.recent), len(s.recent)
-	allowed := effort{3*sum.passes/n + 2, max(3*sum.load/time.Duration(n), 2*time.Second)}
+	allowed := effort{3*sum.scenarios/n + 2, max(3*sum.load/time.Duration(n), 2*time.Second)}
 	if n < 5 {
 		return allowed
 	}
-	s.ceiling = cmp.Or(s.ceiling, effort{allowed.passes * 3 / 2, allowed.load * 3 / 2})
-	return effort{min(allowed.passes, s.ceiling.passes), min(allowed.load, s.ceiling.load)}
+	s.ceiling = cmp.Or(s.ceiling, effort{allowed.scenarios * 3 / 2, allowed.load * 3 / 2})
+	return effort{min(allowed.scenarios, s.ceiling.scenarios), min(allowed.load, s.ceiling.load)}
 }
 
 // try repeats a run that went wrong in another way, since that ended it before it had had its chance.
@@ -306,7 +305,7 @@ func (s *search) confirm(ctx context.Context) (mean time.Duration) {
 		var load time.Duration
 		failures := 0
 		for failures < runs {
-			o := s.try(ctx, s.best(), effort{3 * allowed.passes, 2 * allowed.load})
+			o := s.try(ctx, s.best(), effort{3 * allowed.scenarios, 2 * allowed.load})
 			if ctx.Err() != nil {
 				return allowed.load / 3
 			}

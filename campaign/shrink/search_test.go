@@ -32,7 +32,7 @@ func (l *fakeLab) try(ctx context.Context, c candidate, allowed effort) (o outco
 	}
 	for ctx.Err() == nil && !o.same && !allowed.enough(o.effort) {
 		took := time.Duration(1+len(c.steps)) * 30 * time.Millisecond
-		o.passes, o.load, o.same = o.passes+1, o.load+took, l.rand.Float64() < l.chance(c)
+		o.scenarios, o.load, o.same = o.scenarios+len(nemesis.Split(c.steps)), o.load+took, l.rand.Float64() < l.chance(c)
 		if l.budget -= took; l.budget < 0 {
 			l.stop()
 		}
