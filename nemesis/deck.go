@@ -31,7 +31,6 @@ var combinations = []Scenario{
 
 // encores end each round. They are slow, or show few bugs that the others do not.
 var encores = []Scenario{
-	builtIn("feed-old-answers", Partition{}),
 	builtIn("strand-with-learners", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return t.Learners }),
 	builtIn("strike-a-snapshot", Partition{}),
 	builtIn("return-before-the-successor", Partition{}),

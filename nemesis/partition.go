@@ -28,7 +28,7 @@ var cut, held = cluster.Gate{Mode: cluster.Cut}, cluster.Gate{Mode: cluster.Held
 // Kind implements Fault.
 func (Partition) Kind() Kind {
 	return Kind{Name: "partition", State: "partitioned", Deposes: true, Scenarios: []Scenario{
-		builtIn("partition"), builtIn("depose-quietly"), builtIn("fail-over-slowly"),
+		builtIn("partition"), builtIn("depose-quietly"), builtIn("fail-over-slowly"), builtIn("feed-old-answers"),
 	}}
 }
 
