@@ -72,7 +72,10 @@ func (Watch) Follow(d Draw, req cluster.Request, reply cluster.Reply) (next clus
 	if next.Revision = reply.Revision; len(reply.Events) > 0 {
 		next.Revision = reply.Events[len(reply.Events)-1].Revision + 1
 	}
-	next.Revision = max(next.Revision, reply.Compacted)
+	if reply.Compacted != 0 {
+		// Only a later event shows that an earlier one was skipped, so this watcher stays for one.
+		next.Revision, next.Wait = max(next.Revision, reply.Compacted), max(next.Wait, d.Elections(0.25))
+	}
 	return next, 0
 }
 

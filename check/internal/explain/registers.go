@@ -84,8 +84,8 @@ func (c *registers) reasons(e Evidence, core problem) []string {
 	case GarbageRead:
 		return slices.Concat([]string{v.garbage()}, v.alternatives(nil))
 	case AbortedRead:
-		return append([]string{fmt.Sprintf("%s needs a write that failed: %s%s was reported as not applied%s.",
-			v.seen(), c.whose(other), c.node("on", other), c.when(other))}, v.alternatives(nil)...)
+		return append([]string{fmt.Sprintf("%s needs a write that failed: %s%s %s.",
+			v.seen(), c.whose(other), c.node("on", other), c.refusal(other))}, v.alternatives(nil)...)
 	case FutureRead:
 		return append([]string{fmt.Sprintf("%s needs a write that had not begun: %s was invoked %safter the %s ended.",
 			v.seen(), c.whose(other), c.gap(x.End, other.Start), c.noun(x))}, v.alternatives(nil)...)

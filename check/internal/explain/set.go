@@ -60,7 +60,7 @@ func (c collection) unexplained(e models.Value) {
 	}
 	same := func(v history.Value) bool { return v == value }
 	if op, ok := put(same, true); ok {
-		c.say(AbortedRead, "%s needs an %s that failed: %s%s was reported as not applied%s.", c.show(value), noun, c.whose(op), c.node("on", op), c.when(op))
+		c.say(AbortedRead, "%s needs an %s that failed: %s%s %s.", c.show(value), noun, c.whose(op), c.node("on", op), c.refusal(op))
 	} else if op, ok := put(same, false); ok {
 		c.say(FutureRead, "%s needs an %s that had not begun: %s was invoked %safter the %s ended.", c.show(value), noun, c.whose(op), c.gap(c.x.End, op.Start), c.noun(c.x))
 	} else {

@@ -236,7 +236,7 @@ func (s *suspect) unappended(e models.Value) bool {
 	case failed != nil && (later == nil || failed[0].Call < s.op.Return):
 		other := &s.Ops[failed[0].ID]
 		s.sawFrom(failed[0])
-		return s.finds(AbortedRead, nil, fmt.Sprintf("%s, whose append failed: %s was reported as not applied%s.", holds, s.account.whose(failed[0].ID), s.when(other)))
+		return s.finds(AbortedRead, nil, fmt.Sprintf("%s, whose append failed: %s %s.", holds, s.account.whose(failed[0].ID), s.refusal(other)))
 	case later != nil:
 		s.sawFrom(later[0])
 		return s.finds(FutureRead, nil, fmt.Sprintf("%s, whose append had not begun: %s was invoked %safter the read ended.",

@@ -110,6 +110,15 @@ func (n narrator) when(op *history.Op) string {
 	return fmt.Sprintf(" at record %d", op.Return)
 }
 
+// refusal says that op failed, and with which error: that is the first clue to why it took effect.
+func (n narrator) refusal(op *history.Op) string {
+	text := "was reported as not applied" + n.when(op)
+	if op.Error != history.Absent {
+		text += fmt.Sprintf(" (%.100q)", strings.TrimPrefix(n.Value(op.Error).Text(), "not applied: "))
+	}
+	return text
+}
+
 // whenDone is when for the culprit. The paragraph measures other times from its
 // start, so that is given too if it differs.
 func (n narrator) whenDone(op *history.Op) string {
