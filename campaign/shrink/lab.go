@@ -120,6 +120,12 @@ func (b *bench) run(ctx context.Context, c candidate, run testbed.Options) (o ou
 		o.load = time.Duration(f.Run.Settles[n].Time - f.Run.Settles[0].Time)
 	}
 	o.scenarios = len(o.played)
+	// A scenario that gave up halfway needs the rest of its steps in other passes.
+	if whole := nemesis.Split(c.steps); len(whole) > 0 {
+		for i := range o.played {
+			o.played[i] = whole[i%len(whole)]
+		}
+	}
 	return o
 }
 

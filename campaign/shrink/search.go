@@ -119,28 +119,48 @@ func (s *search) glimpse() time.Duration { return max(4*time.Second, 12*s.traits
 // mostly in the scenario that showed it or just before, so it looks there first.
 func (s *search) reproduce(ctx context.Context, first candidate, played [][]nemesis.Step) bool {
 	for round := 1; ctx.Err() == nil; round *= 2 {
-		load := time.Duration(round) * s.glimpse()
+		allowed := effort{8 * round, time.Duration(round) * s.glimpse()}
 		tries := []candidate{first}
 		if !first.bySeed {
 			tries = endings(first, played, 1, 3, 12*round)
 		}
 		for _, c := range tries {
-			o := s.lab.try(ctx, c, effort{8 * round, load})
+			o := s.lab.try(ctx, c, allowed)
 			if !o.same {
 				continue
+			}
+			if c.bySeed {
+				first, played = first.with(nemesis.Join(o.played)), o.played
 			}
 			if c.bySeed || len(o.played) < len(nemesis.Split(c.steps)) { // what was never played is not needed
 				c = c.with(nemesis.Join(o.played))
 			}
+			s.trail, s.recent = nil, nil
 			s.accept(c, o)
 			s.say("it came back with " + c.String())
-			return true
+			if s.gauge(ctx, allowed) || round > 2 {
+				return true
+			}
 		}
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && s.trail == nil {
 			s.say("it has not come back yet; trying for longer")
 		}
 	}
-	return false
+	return s.trail != nil
+}
+
+// gauge reports whether the best candidate fails a second time, and notes what that took.
+// One failure may have come early by luck, and every cut would be held to that.
+func (s *search) gauge(ctx context.Context, allowed effort) bool {
+	if len(nemesis.Split(s.best().steps)) > 3 { // too slow to repeat, and about to be cut
+		return true
+	}
+	allowed = effort{2 * allowed.scenarios, 2 * allowed.load}
+	o := s.try(ctx, s.best(), allowed)
+	if s.recent = append(s.recent, allowed); o.same {
+		s.recent[1] = o.effort
+	}
+	return o.same
 }
 
 // endings returns candidates that play only the last few scenarios.
