@@ -137,7 +137,12 @@ func (s *Scene) spread() { s.Clients.Steer(Traffic{Readers: s.voters, Writers: s
 // Probe sends a read to each of these nodes, and goes on once it is on its way.
 func (s *Scene) Probe(nodes ...string) {
 	for _, node := range nodes {
-		s.aside(s.Elections(5), func(ctx context.Context) { s.Clients.Read(ctx, node) })
+		s.aside(s.Elections(5), func(ctx context.Context) {
+			// An idle client finds out only now if its connection broke in an earlier fault.
+			if !s.Clients.Read(ctx, node) && ctx.Err() == nil {
+				s.Clients.Read(ctx, node)
+			}
+		})
 	}
 	s.Sleep(poll)
 }
