@@ -13,6 +13,9 @@ import (
 	"faultline/internal/wait"
 )
 
+// peerLag is the time that a follower gets to store what its leader has.
+const peerLag = 100 * time.Millisecond
+
 func (s *System) actions() []cluster.Action {
 	return []cluster.Action{
 		{Name: "step-down", AtLeader: true, Do: stepDown("$JS.API.STREAM.LEADER.STEPDOWN."+stream, appUser)},
@@ -66,21 +69,27 @@ func (s *System) whileShrunk(ctx context.Context, at cluster.Node, nodes []clust
 		return "", errors.New("another change of replicas is under way")
 	}
 	defer s.resizing.Unlock()
-	s.shrunk.Store(true)
 	peers, err := s.resize(ctx, at, nodes, replicas)
 	if err != nil {
 		return "", fmt.Errorf("scaling down: %w", err)
 	}
 	outcome, err := do(peers)
 	if err == nil {
-		err = s.regrow(ctx, at, nodes)
+		_, err = s.resize(ctx, at, nodes, len(nodes))
 	}
 	return fmt.Sprintf("%s, between scaling to %d and back to %d", outcome, replicas, len(nodes)), err
 }
 
+// regrow scales the stream up if this node says that it lacks replicas. It goes by
+// the node's word, since a request that timed out may take effect at any later time.
 func (s *System) regrow(ctx context.Context, at cluster.Node, nodes []cluster.Node) error {
+	r, _ := s.replicaAt(ctx, at)
+	shrunk := r.Name == stream && r.Config.Replicas < len(nodes) || r.leads(at) && 1+len(r.Cluster.Replicas) < len(nodes)
+	if !shrunk || !s.resizing.TryLock() {
+		return nil
+	}
+	defer s.resizing.Unlock()
 	_, err := s.resize(ctx, at, nodes, len(nodes))
-	s.shrunk.Store(err != nil)
 	return err
 }
 
@@ -99,20 +108,34 @@ func (s *System) resize(ctx context.Context, at cluster.Node, nodes []cluster.No
 // of which have caught up. It returns them, the leader first.
 func (s *System) awaitPeers(ctx context.Context, nodes []cluster.Node, count int, without string) (peers []string, err error) {
 	err = wait.Retry(ctx, 3*election, func(ctx context.Context) error {
-		wait.For(ctx, 100*time.Millisecond)
 		for _, node := range nodes {
 			r, _ := s.replicaAt(ctx, node)
-			peers = []string{node.Name}
-			for _, peer := range r.Cluster.Replicas {
-				if peer.Current {
-					peers = append(peers, peer.Name)
-				}
+			if !r.leads(node) || len(r.Cluster.Replicas) != count-1 {
+				continue
 			}
-			if r.leads(node) && len(peers) == count && len(r.Cluster.Replicas) == count-1 && !slices.Contains(peers, without) {
+			wait.For(ctx, peerLag)
+			peers = append([]string{node.Name}, s.caughtUp(ctx, nodes, r)...)
+			if len(peers) == count && !slices.Contains(peers, without) {
 				return nil
 			}
 		}
+		wait.For(ctx, peerLag)
 		return fmt.Errorf("no leader has %d current replicas", count)
 	})
 	return peers, err
+}
+
+// caughtUp returns the followers that have the leader's messages. It asks each one,
+// since "current" speaks only of the Raft log. A new peer is current while it still
+// waits for the messages, and removing the leader then would remove their only copy.
+func (s *System) caughtUp(ctx context.Context, nodes []cluster.Node, leader replica) (followers []string) {
+	for _, node := range nodes {
+		if !slices.ContainsFunc(leader.Cluster.Replicas, func(peer natsgo.PeerInfo) bool { return peer.Name == node.Name && peer.Current }) {
+			continue
+		}
+		if r, _ := s.replicaAt(ctx, node); r.Name == stream && r.State.LastSeq >= leader.State.LastSeq {
+			followers = append(followers, node.Name)
+		}
+	}
+	return followers
 }

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	natsgo "github.com/nats-io/nats.go"
@@ -50,11 +49,10 @@ type Options struct {
 type System struct {
 	opts Options
 
-	resizing  sync.Mutex  // held while the stream's replicas change
-	shrunk    atomic.Bool // it may have fewer than there are nodes
-	monitors  sync.Map    // *link by address, in the system account
-	revisions sync.Map    // the latest revision that any client has written, by key
-	searching sync.Mutex  // held by the client that is looking for the stream
+	resizing  sync.Mutex // held while the stream's replicas change
+	monitors  sync.Map   // *link by address, in the system account
+	revisions sync.Map   // the latest revision that any client has written, by key
+	searching sync.Mutex // held by the client that is looking for the stream
 }
 
 // New returns the system. Traits checks that the binary is there.
@@ -177,6 +175,5 @@ func (s *System) Close() error {
 	}
 	s.monitors.Clear()
 	s.revisions.Clear()
-	s.shrunk.Store(false)
 	return nil
 }

@@ -3,6 +3,7 @@ package nats_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -191,6 +192,25 @@ func TestActionsLeaveOneLeaderAndAllReplicas(t *testing.T) {
 			return nil
 		})
 	}
+
+	// As after a request that timed out, the adapter does not know that this took effect.
+	replicas := func(want int) func(context.Context) error {
+		return func(ctx context.Context) error {
+			info, err := js.StreamInfo("faultline", natsgo.Context(ctx))
+			if err == nil && (info.Config.Replicas != want || len(info.Cluster.Replicas) != want-1) {
+				err = fmt.Errorf("got %+v, want %d replicas", info.Cluster, want)
+			}
+			return err
+		}
+	}
+	eventually(func(ctx context.Context) error {
+		_, err := js.UpdateStream(&natsgo.StreamConfig{Name: "faultline", Subjects: []string{"keys.>"}, AllowDirect: true, Replicas: 1}, natsgo.Context(ctx))
+		return errors.Join(err, replicas(1)(ctx))
+	})
+	for _, node := range c.Names() {
+		must(t, c.AwaitReady(t.Context(), node, time.Minute))
+	}
+	eventually(replicas(3))
 }
 
 func TestMistakesAreNamed(t *testing.T) {

@@ -24,6 +24,7 @@ func monitor[Page any](ctx context.Context, s *System, node cluster.Node, page, 
 type replica struct {
 	Name    string
 	Config  natsgo.StreamConfig
+	State   natsgo.StreamState
 	Cluster struct {
 		Leader    string
 		RaftGroup string            `json:"raft_group"`
@@ -71,11 +72,8 @@ func (s *System) Ready(ctx context.Context, launch cluster.Launch) error {
 	if err != nil {
 		return err
 	}
-	if s.shrunk.Load() && s.resizing.TryLock() {
-		defer s.resizing.Unlock()
-		if err := s.regrow(ctx, launch.Node, launch.Members); err != nil {
-			return fmt.Errorf("the stream lacks replicas: %w", err)
-		}
+	if err := s.regrow(ctx, launch.Node, launch.Members); err != nil {
+		return fmt.Errorf("the stream lacks replicas: %w", err)
 	}
 	if health.Status != "ok" {
 		return errors.New("its health check says: " + health.Error)
