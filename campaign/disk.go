@@ -24,6 +24,8 @@ type quota struct {
 type kept struct {
 	dir   string
 	bytes int64
+	// passed says that nobody will want to replay it.
+	passed bool
 }
 
 // admit prunes a finished run to the room that it is due, and takes that room
@@ -58,9 +60,9 @@ func (q *quota) free() int64 {
 
 // prune cuts a pass down to its verdict, and a failure until it fits the room.
 func prune(dir string, verdict check.Verdict, room int64) (kept, error) {
-	run := kept{dir, diskUse(dir)}
+	run := kept{dir, diskUse(dir), verdict == check.Valid}
 	for _, cut := range cuts {
-		if verdict != check.Valid && run.bytes <= room {
+		if !run.passed && run.bytes <= room {
 			break
 		}
 		if err := cut(&run); err != nil {
@@ -81,6 +83,9 @@ func (k *kept) dropHistoryAndLogs() error {
 
 func (k *kept) dropAllButVerdict() error {
 	verdict := []string{runfolder.RunFile, runfolder.ResultFile}
+	if !k.passed { // the seed alone does not repeat a guided run
+		verdict = append(verdict, runfolder.PlanFile)
+	}
 	if err := removeWhere(k.dir, func(name string) bool { return !slices.Contains(verdict, name) }); err != nil {
 		return err
 	}

@@ -45,7 +45,10 @@ func TestQuotaKeepsViolationsFirst(t *testing.T) {
 			var got []string
 			for i, run := range runs {
 				files, _ := os.ReadDir(run.Dir)
-				got = append(got, map[int]string{4: "whole", 3: "report", 2: "verdict"}[len(files)])
+				got = append(got, map[int]string{5: "whole", 4: "report", 3: "verdict", 2: "verdict"}[len(files)])
+				if _, err := os.Stat(filepath.Join(run.Dir, runfolder.PlanFile)); (err == nil) == (run.Verdict == check.Valid) {
+					t.Errorf("run %d is %s, and of its plan: %v", i, run.Verdict, err)
+				}
 				if linked := strings.Contains(string(index), fmt.Sprintf(`"%d/report.html"`, i)); linked == (got[i] == "verdict") {
 					t.Errorf("run %d keeps: %s; the index links to it: %v", i, got[i], linked)
 				}
@@ -64,7 +67,7 @@ func writeRunFolder(t *testing.T, dir string, historyBytes int) {
 	}
 	for name, text := range map[string]string{
 		runfolder.HistoryFile: strings.Repeat("h", historyBytes), runfolder.ReportFile: strings.Repeat("r", 10_000),
-		runfolder.RunFile: "{}", runfolder.ResultFile: "{}",
+		runfolder.RunFile: "{}", runfolder.ResultFile: "{}", runfolder.PlanFile: "steps:",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
