@@ -35,6 +35,18 @@ func failing(err error, lasts func(since time.Duration) bool) altered {
 	}}
 }
 
+// emptySpares has n4 and n5 say that the data is gone.
+type emptySpares struct{ altered }
+
+func (s emptySpares) Client(node cluster.Node) (cluster.Client, error) {
+	if node.Name >= "n4" {
+		s.do = func(context.Context, cluster.Client, cluster.Request) (cluster.Reply, error) {
+			return cluster.Reply{}, fmt.Errorf("%w: %w: no such table", cluster.ErrDestroyed, cluster.ErrNotApplied)
+		}
+	}
+	return s.altered.Client(node)
+}
+
 func expectDestroyed(t *testing.T, report *runfolder.Folder, words string) {
 	t.Helper()
 	expect(t, report, check.Invalid)
@@ -57,6 +69,12 @@ func TestAClusterThatStopsForGoodEndsTheRunEarly(t *testing.T) {
 	})
 	t.Run("its data is gone", func(t *testing.T) {
 		expectDestroyed(t, start(t, failing(gone, forever), time.Hour), `n1, n2 and n3 answered "stream not found"`)
+	})
+	t.Run("only its spares have no data", func(t *testing.T) {
+		t.Parallel()
+		o := options(t, emptySpares{failing(errors.New("no leader"), forever)}, time.Hour)
+		o.Settings.Plan, o.Settings.Rate, o.Patience = planFile(t, "steps: [sleep: 1h, resize: 5]"), 300, 5*time.Second
+		expect(t, run(t, o), check.Unknown, "did not recover after the last heal")
 	})
 	t.Run("its data seems gone for a while", func(t *testing.T) {
 		report := start(t, failing(gone, func(since time.Duration) bool { return since < time.Second }), 2*time.Second)

@@ -12,6 +12,7 @@ import (
 	"faultline/check"
 	"faultline/cluster"
 	"faultline/internal/runtest"
+	"faultline/runfolder"
 	"faultline/systems/raftkv"
 )
 
@@ -46,11 +47,20 @@ func TestANodeThatCannotStartAfterAPowerCutIsToldOfIt(t *testing.T) {
 	runtest.NeedFaults(t, raftkv.System{}, "power")
 	// The header outlives the first, gentle cuts. The body is never synced.
 	const wrapper = `f=$0/state; [ -e $f ] || { echo header >$f; echo body >>$f; }; grep -q body $f && exec "$@"`
-	o := options(t, altered{command: func(l cluster.Launch) []string {
-		return append([]string{"sh", "-c", wrapper, l.Node.Dir}, raftkv.System{}.Command(l)...)
-	}}, 5*time.Minute)
-	o.Settings.Faults = []string{"power"}
-	expect(t, run(t, o), check.Error, "Its last start came after a power cut in which it lost", "5 bytes of state")
+	const remark = "Its last start came after a power cut in which it lost"
+	cut := func(nodes string) *runfolder.Folder {
+		o := options(t, altered{command: func(l cluster.Launch) []string {
+			return append([]string{"sh", "-c", wrapper, l.Node.Dir}, raftkv.System{}.Command(l)...)
+		}}, time.Minute)
+		o.Settings.Plan, o.Settings.Rate = planFile(t, "steps: [{power: "+nodes+", lose: all}]"), 500
+		return run(t, o)
+	}
+	expect(t, cut("n1"), check.Error, remark, "5 bytes of state")
+	// With no node left to serve the data, the same fault has destroyed it.
+	all := cut("all")
+	if expectDestroyed(t, all, "no node will start again"); !strings.Contains(strings.Join(all.Result.Notices, " "), remark) {
+		t.Errorf("got the notices %q", all.Result.Notices)
+	}
 }
 
 func TestLoopbackSaysWhichDiskFaultsItLacks(t *testing.T) {

@@ -104,7 +104,7 @@ func (v *vigil) tick(ctx context.Context) {
 	case wrote || len(v.faults()) > 0:
 		v.silent, v.unwritten, v.nextProbe = 0, 0, 0
 	case !due || ctx.Err() != nil:
-	case len(gone) > v.driver.Cluster.Nodes/2:
+	case v.mostMembers(len(gone)):
 		v.gone, v.wedged = gone, gone[slices.Min(slices.Collect(maps.Keys(gone)))]
 	case !served && v.silent >= v.patience:
 		v.wedged = fmt.Errorf("no node served a request for %v, with no fault in force", v.patience)
@@ -114,6 +114,18 @@ func (v *vigil) tick(ctx context.Context) {
 	}
 }
 
+// mostMembers reports whether so many nodes must include a majority of the members.
+// A spare that stands by has no data, and may well say so.
+func (v *vigil) mostMembers(nodes int) bool {
+	size := v.driver.Cluster.Nodes
+	return nodes-max(0, len(v.running())-size) > size/2
+}
+
+func (v *vigil) running() []string {
+	c := v.driver.pool.cluster
+	return slices.DeleteFunc(c.Names(), func(node string) bool { return !c.Running(node) })
+}
+
 // probe sends each running node a write and a read, since the plan may have
 // steered the clients away from those that serve.
 func (v *vigil) probe(ctx context.Context) {
@@ -121,7 +133,7 @@ func (v *vigil) probe(ctx context.Context) {
 	send := func(node string, write bool) {
 		_ = d.do(ctx, call{home: node, access: d.journal.take(probeSlot, write), write: write}) // the driver notes the answer
 	}
-	nodes := slices.DeleteFunc(d.pool.cluster.Names(), func(node string) bool { return !d.pool.cluster.Running(node) })
+	nodes := v.running()
 	var requests sync.WaitGroup
 	for _, node := range nodes {
 		requests.Go(func() { send(node, true) })
