@@ -48,7 +48,10 @@ fix, see it come back with the old binary first, and then replay with the new on
 		if err != nil {
 			return err
 		}
-		return replay(cmd, withPlayedSteps(cmd, again, args[0]), *times)
+		if stepwise := withPlayedSteps(cmd, again, args[0]); reachesAFault(stepwise) {
+			again = stepwise
+		}
+		return replay(cmd, again, *times)
 	}
 	return cmd
 }
@@ -83,6 +86,16 @@ func withPlayedSteps(cmd *cobra.Command, run testbed.Options, dir string) testbe
 		return run
 	}
 	return stepwise
+}
+
+// reachesAFault is false for the steps of a run with faults that ended before its first. They could never pass.
+func reachesAFault(run testbed.Options) bool {
+	setup, err := run.Resolve()
+	if err != nil || setup.Written() == nil || len(setup.Settings.Faults) == 0 {
+		return true
+	}
+	may, _ := setup.Written().Uses(run.Parts.Faults, run.Parts.Scenarios)
+	return len(may) > 0
 }
 
 func replay(cmd *cobra.Command, run testbed.Options, times int) error {

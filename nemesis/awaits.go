@@ -174,17 +174,20 @@ func awaitLog(s *Scene, a args, at []string, limit time.Duration) bool {
 	pattern := regexp.MustCompile(a.text("match"))
 	var followers []*nodelog.Follower
 	for _, node := range at {
-		followers = append(followers, &nodelog.Follower{Path: s.Cluster.LogPath(node), Offset: s.logMarks[node]})
+		followers = append(followers, &nodelog.Follower{Path: s.Cluster.LogPath(node), Offset: s.earlierLogEnds[node]})
 	}
 	return s.Await(limit, func(context.Context) bool {
 		return slices.ContainsFunc(followers, func(f *nodelog.Follower) bool { return slices.ContainsFunc(f.Lines(), pattern.MatchString) })
 	})
 }
 
-// markLogs notes where the logs end now.
+// markLogs is called as each step begins.
 func (s *Scene) markLogs() {
-	s.logMarks = map[string]int64{}
+	ends := map[string]int64{}
 	for _, node := range s.Cluster.Names() {
-		s.logMarks[node] = nodelog.End(s.Cluster.LogPath(node))
+		ends[node] = nodelog.Size(s.Cluster.LogPath(node))
+	}
+	if s.earlierLogEnds, s.logEnds = s.logEnds, ends; s.earlierLogEnds == nil { // the first step
+		s.earlierLogEnds = ends
 	}
 }

@@ -103,6 +103,10 @@ func (n *Nemesis) Doubts(e *evidence.Evidence) []string {
 	}
 	// With fewer than three nodes, no majority is left to take over.
 	doubts := e.Doubts(n.Cluster.Nodes >= 3 && deposes)
+	// The evidence knows only the kinds that had to happen, and a written plan may have none.
+	if len(n.Faults) > 0 && len(e.Faults) == 0 {
+		doubts = append(doubts, "no fault happened (see the steps that were played in plan.yaml, or pass --faults none)")
+	}
 	for _, fault := range n.Faults {
 		if doubter, ok := fault.(Doubter); ok {
 			if err := rescued(func() error { doubts = append(doubts, doubter.Doubts(e)...); return nil }); err != nil {

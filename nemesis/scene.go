@@ -24,8 +24,9 @@ type Scene struct {
 	cast      cast
 	blows     []*blow
 	corrupted []string
-	logMarks  map[string]int64 // where the logs ended before the step that an await of a log line follows
-	acting    atomic.Int32     // actions that have not ended
+	acting    atomic.Int32 // actions that have not ended
+	// logEnds are the sizes of the logs when this step began, and earlierLogEnds when the one before it did.
+	logEnds, earlierLogEnds map[string]int64
 
 	heals  []func()
 	asides sync.WaitGroup
@@ -46,9 +47,6 @@ func (s *Scene) perform(steps []Step) (cutShort bool) {
 			break
 		}
 		s.Played(step)
-		if next := steps[min(i+1, len(steps)-1)]; next.Do == "await" && given(next, "match") != "" {
-			s.markLogs()
-		}
 		s.do(step)
 		if s.ctx.Err() != nil {
 			return slices.ContainsFunc(steps[i:], func(step Step) bool { return step.Do != "sleep" })

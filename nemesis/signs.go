@@ -41,7 +41,7 @@ func (s *Scene) watchForSigns() (stop func() []sign) {
 	var logs []*nodelog.Follower
 	for _, node := range s.Cluster.Names() {
 		path := s.Cluster.LogPath(node)
-		logs = append(logs, &nodelog.Follower{Path: path, Offset: nodelog.End(path)})
+		logs = append(logs, &nodelog.Follower{Path: path, Offset: nodelog.Size(path)})
 	}
 	look := &lookout{Nemesis: s.Nemesis, voters: s.voters, answers: map[string]int{}}
 	stopLooking := wait.Background(s.ctx, func(ctx context.Context) {

@@ -40,6 +40,7 @@ func (s *Scene) do(step Step) {
 	if s.over() {
 		return
 	}
+	s.markLogs()
 	v := s.vetter.verbs[step.Do]
 	a := args{step: step, params: v.params, election: s.Cluster.Traits.Election, lease: s.lease}
 	if v.fault == nil {

@@ -32,7 +32,7 @@ func (t valueType) alternatives(text string) (all [][]string) {
 	}
 	for alternative := range strings.SplitSeq(text, "|") {
 		ends := []string{strings.TrimSpace(alternative)}
-		if low, high, isRange := strings.Cut(ends[0], ".."); isRange && t.between != nil {
+		if low, high, isRange := strings.Cut(ends[0], ".."); isRange && t.between != nil && !strings.HasPrefix(high, ".") { // 1...3s is a slip, and not 1s to 0.3s
 			ends = []string{strings.TrimSpace(low), strings.TrimSpace(high)}
 			if _, err := strconv.ParseFloat(ends[0], 64); err == nil { // as in 1..2s
 				ends[0] += strings.TrimLeft(ends[1], "0123456789.")

@@ -70,7 +70,7 @@ func (w *Written) Uses(faults []Fault, own []Scenario) (may, must []Fault) {
 			if fault := verbs[step.Do].fault; fault != nil {
 				may = append(may, fault)
 				// A resize may have nothing to do, and a request may be meant to stay undecided.
-				if inPlan && step.Do != "resize" && step.With["ask"] == "" && step.With["wait"] == "" {
+				if inPlan && step.Do != "resize" && step.With["ask"] == "" && !mayBe(*step, "wait", "false") {
 					must = append(must, fault)
 				}
 			}
@@ -126,7 +126,8 @@ func (w *Written) Sleeps(election time.Duration) (total time.Duration) {
 func (w *Written) deposes() (aims bool) {
 	planfile.Walk(w.steps, func(step *Step) {
 		fault := w.vetter.verbs[step.Do].fault
-		aims = aims || fault != nil && fault.Kind().Deposes && mayBe(*step, "", "leader", "leader-minority", "a")
+		aimed, _, _ := strings.Cut(strings.ToLower(step.Arg), " but ")
+		aims = aims || fault != nil && fault.Kind().Deposes && mayBe(Step{Arg: aimed}, "", "leader", "leader-minority", "a")
 	})
 	return aims
 }

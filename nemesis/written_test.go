@@ -142,23 +142,50 @@ func TestAFaultCanStrikeInTheMiddleOfAnAction(t *testing.T) {
 	}
 }
 
-func TestAWaitForALogLineSeesOnlyNewLines(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := newFake(standby)
-		stage := newStage(t, f, f, 3, Config{})
-		log := func(text string) {
-			if err := os.WriteFile(stage.Cluster.LogPath("n2"), []byte(text), 0o600); err != nil {
-				t.Error(err)
+func TestAWaitForALogLineSeesWhatCameSinceThePreviousStepBegan(t *testing.T) {
+	const await = `{await: log, match: "(?i)nothing|SNAPSHOT", at: n2}`
+	// The new line comes after 3 elections.
+	for steps, want := range map[string]time.Duration{
+		await:                          3 * election,
+		"sleep: 1ms, " + await:         3 * election,
+		"sleep: 4 elections, " + await: 4 * election,
+		"sleep: 4 elections, " + await + ", {await: log, match: never, within: 1ms}": 4 * election,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(standby)
+			stage := newStage(t, f, f, 3, Config{})
+			log := func(text string) {
+				if err := os.WriteFile(stage.Cluster.LogPath("n2"), []byte(text), 0o600); err != nil {
+					t.Error(err)
+				}
 			}
+			log("sent a snapshot\n")
+			time.AfterFunc(3*election, func() { log("sent a snapshot\nsent a Snapshot\n") })
+			began := time.Now()
+			stage.scene(t, 0).perform(MustParse("steps: [" + steps + "]"))
+			if waited := time.Since(began); waited < want || waited > want+election/2 {
+				t.Errorf("%s: it waited %v, want %v", steps, waited, want)
+			}
+		})
+	}
+}
+
+func TestWhatAPassNeedsOfAPlan(t *testing.T) {
+	for text, want := range map[string]string{
+		"{action: compact, wait: true}":  "[action] false",
+		"{action: compact, wait: false}": "[] false",
+		"kill: leader":                   "[kill] true",
+		"kill: all but leader":           "[kill] false",
+	} {
+		plan, kinds := mustWrite(t, "steps: ["+text+"]"), []string{}
+		_, must := plan.Uses(Faults, nil)
+		for _, fault := range must {
+			kinds = append(kinds, fault.Kind().Name)
 		}
-		log("sent a snapshot\n")
-		time.AfterFunc(3*election, func() { log("sent a snapshot\nsent a Snapshot\n") })
-		began := time.Now()
-		stage.scene(t, 0).perform(MustParse(`steps: [sleep: 1ms, {await: log, match: "(?i)nothing|SNAPSHOT", at: n2}]`))
-		if waited := time.Since(began); waited < 3*election || waited > 4*election {
-			t.Errorf("it waited %v", waited)
+		if got := fmt.Sprint(kinds, plan.deposes()); got != want {
+			t.Errorf("%s: got the kinds and the need for a failover as %s, want %s", text, got, want)
 		}
-	})
+	}
 }
 
 func TestAllMistakesAreReportedWithTheirLines(t *testing.T) {
@@ -167,6 +194,7 @@ func TestAllMistakesAreReportedWithTheirLines(t *testing.T) {
 		{"sleep: 2", "want a time with its unit"},
 		{"sleep", "sleep needs a value"},
 		{"sleep: 1s..soon", `"soon": want a time`},
+		{"sleep: 1...3s", `"1...3s": want a time`},
 		{"kill: n9", "n1 to n5"},
 		{"kill: later", `"later": want leader`},
 		{"{kill: A, as: leader}", "no role or node"},
@@ -210,12 +238,28 @@ func TestAPlanAsPeopleSaveItPlaysTheSame(t *testing.T) {
 	want := perform(t, Config{Plan: mustWrite(t, clean)}, 10).steps()
 	for name, text := range map[string]string{
 		"CRLF and a BOM": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
+		"a closing ---":  clean + "---\n# The end\n",
 		"upper case":     strings.ToUpper(clean),
 		"field order":    "# A title\n---\nsteps:\n- gate: hold\n  partition: leader\n- sleep: 200 ms\n- heal:\n- kill: a b\n",
 		"JSON":           `{"steps": [{"partition": "leader", "gate": "hold"}, {"sleep": "0.2s"}, "heal", {"kill": "A,B"}]}`,
 	} {
 		if got := perform(t, Config{Plan: mustWrite(t, text)}, 10).steps(); !slices.Equal(got, want) || len(got) < 2 {
 			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestAFileThatIsNoPlanSaysWhereAndWhy(t *testing.T) {
+	for text, want := range map[string]string{
+		"# Nothing\n":                       "the plan is empty",
+		"- heal\n":                          `:1: a plan begins with "steps:"`,
+		"steps:\n  - heal\n\t- sleep: 1s\n": ":3: a tab indents this line",
+		"steps:\n\t- heal\n":                ":2: a tab indents this line",
+		"steps: [heal]\n---\nsteps: []\n":   "one YAML document",
+		"steps:\n- kill: *nobody\n":         "unknown anchor 'nobody'",
+	} {
+		if _, err := written(t, text); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 }
@@ -239,6 +283,12 @@ func TestAPlanThatMultipliesThroughAliasesIsRefused(t *testing.T) {
 	}
 	if _, err := written(t, text); !strings.Contains(fmt.Sprint(err), "at most 1000000 steps") {
 		t.Errorf("got %v", err)
+	}
+	long := "steps:\n- kill: &long " + strings.Repeat("a", 1<<20) + "\n"
+	for _, rest := range []string{"- kill: [" + strings.Repeat("*long, ", 100_000) + "]", strings.Repeat("- *long\n", 100_000)} {
+		if _, err := written(t, long+rest); !strings.Contains(fmt.Sprint(err), "at most 32 MiB") {
+			t.Errorf("got %.200v", err)
+		}
 	}
 }
 

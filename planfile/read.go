@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,8 +28,11 @@ type File struct {
 	Steps    []Step
 	Mistakes yamlfile.Mistakes
 
-	count int
+	// count and size are the steps and the bytes read so far, each alias as often as it is used.
+	count, size int
 }
+
+func (f *File) tooLarge() bool { return f.count > MaxSteps || f.size > MaxBytes }
 
 // Err returns the file's mistakes, or nil.
 func (f *File) Err() error { return f.Mistakes.Err(f.Path, "plan") }
@@ -51,7 +53,7 @@ func Parse(path string, data []byte) (*File, error) {
 	if errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: the plan is empty; it needs the field steps", path)
 	} else if err != nil {
-		return nil, yamlfile.Locate(path, err)
+		return nil, yamlfile.Locate(path, data, err)
 	}
 	f := &File{Path: path}
 	if root.Kind != yaml.MappingNode || len(root.Content) == 0 {
@@ -70,6 +72,8 @@ func Parse(path string, data []byte) (*File, error) {
 	})
 	if f.count > MaxSteps {
 		return nil, fmt.Errorf("%s: a plan may have at most %d steps", path, MaxSteps)
+	} else if f.size > MaxBytes {
+		return nil, fmt.Errorf("%s: a plan may have at most %d MiB, with its aliases written out", path, MaxBytes>>20)
 	}
 	return f, nil
 }
@@ -77,18 +81,26 @@ func Parse(path string, data []byte) (*File, error) {
 func (f *File) fields(n *yaml.Node, read func(name string, key, value *yaml.Node)) {
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(n.Content, 2) {
-		key := resolve(pair[0])
+		key := f.resolve(pair[0])
+		if f.tooLarge() {
+			return
+		}
 		name := strings.ToLower(key.Value)
 		if seen[name] {
 			f.Mistakes.Note(key.Line, `%q is given twice; does a "- " belong before it?`, name)
 			continue
 		}
 		seen[name] = true
-		read(name, key, resolve(pair[1]))
+		read(name, key, f.resolve(pair[1]))
 	}
 }
 
-func resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+// resolve follows an alias, and counts what it finds against the limit.
+func (f *File) resolve(n *yaml.Node) *yaml.Node {
+	n = yamlfile.Resolve(n)
+	f.size += 1 + len(n.Value)
+	return n
+}
 
 // steps reads a list of steps, or a single one.
 func (f *File) steps(n *yaml.Node, depth int) []Step {
@@ -98,10 +110,10 @@ func (f *File) steps(n *yaml.Node, depth int) []Step {
 	}
 	f.count++ // so that empty lists cannot multiply through aliases
 	for _, item := range items {
-		if f.count++; f.count > MaxSteps {
+		if f.count++; f.tooLarge() {
 			break
 		}
-		if step := f.step(resolve(item), depth); step.Do != "" || step.OneOf != nil {
+		if step := f.step(f.resolve(item), depth); step.Do != "" || step.OneOf != nil {
 			steps = append(steps, step)
 		}
 	}
@@ -147,9 +159,10 @@ func (f *File) branches(n *yaml.Node, depth int) (branches [][]Step) {
 		f.Mistakes.Note(n.Line, "one-of may be nested at most %d deep", MaxDepth)
 	default:
 		for _, branch := range n.Content {
-			if f.count <= MaxSteps {
-				branches = append(branches, f.steps(resolve(branch), depth))
+			if f.tooLarge() {
+				break
 			}
+			branches = append(branches, f.steps(f.resolve(branch), depth))
 		}
 	}
 	return branches
@@ -157,13 +170,12 @@ func (f *File) branches(n *yaml.Node, depth int) (branches [][]Step) {
 
 // text returns a value as it was written. A list becomes its items with commas between them.
 func (f *File) text(name string, n *yaml.Node) string {
-	items := []*yaml.Node{n}
-	if n.Kind == yaml.SequenceNode {
-		items = n.Content
+	if n.Kind == yaml.ScalarNode {
+		return n.Value
 	}
 	var texts []string
-	for _, item := range items {
-		if item = resolve(item); item.Kind != yaml.ScalarNode {
+	for _, item := range n.Content {
+		if item = f.resolve(item); f.tooLarge() || n.Kind != yaml.SequenceNode || item.Kind != yaml.ScalarNode {
 			f.Mistakes.Note(n.Line, "%s takes a plain value; a step's options stand beside it, and not below it", name)
 			return ""
 		}

@@ -57,6 +57,9 @@ func (u *Setup) readPlan(parts Parts) (err error) {
 	leftOut := u.leftOut // a fault that the plan does not ask for is not missed
 	err = u.chooseFaults(parts.Faults)
 	u.plan, u.expected, u.leftOut = plan, names(must, faultName), leftOut
+	if len(u.faults) == 0 {
+		u.leftOut = append(u.leftOut, "The plan has no fault, so only the load was tested.")
+	}
 	if upgrade := faultName(nemesis.Upgrade{}); s.UpgradeTo != "" && !slices.Contains(u.expected, upgrade) {
 		u.expected = append(u.expected, upgrade) // a pass would otherwise seem to speak for the new version
 	}

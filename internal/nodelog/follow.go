@@ -6,15 +6,6 @@ import (
 	"strings"
 )
 
-// End returns the length of a log, which is 0 if there is none yet.
-func End(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
-}
-
 // Follower reads a log while it grows.
 type Follower struct {
 	Path   string

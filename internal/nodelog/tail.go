@@ -25,7 +25,7 @@ func Tail(path string) string {
 	return "Its log ends:\n" + strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
 }
 
-// Size returns how many bytes a running node has logged.
+// Size returns how many bytes a running node has logged, which is 0 if it has no log yet.
 func Size(path string) int64 {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -35,25 +36,47 @@ var ErrSeveral = errors.New("it must be one YAML document, but more follows the 
 
 // Root returns the one document in data. The error is io.EOF if there is none.
 func Root(data []byte) (*yaml.Node, error) {
-	var doc, second yaml.Node
+	var doc yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&doc); err != nil {
 		return nil, err
 	}
-	if !errors.Is(decoder.Decode(&second), io.EOF) {
+	// A closing "---" begins a document with nothing in it.
+	var more yaml.Node
+	err := decoder.Decode(&more)
+	if err == nil && more.Content[0].Tag == "!!null" {
+		err = decoder.Decode(&more)
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil, ErrSeveral
 	}
 	return doc.Content[0], nil
 }
 
-var errorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+// Resolve follows an alias.
+func Resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
 
-// Locate words an error from Root as PATH:LINE: CAUSE.
-func Locate(path string, cause error) error {
-	if match := errorPrefix.FindStringSubmatch(cause.Error()); match != nil && match[1] != "" {
-		path += ":" + match[1]
+var (
+	errorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	tabError    = regexp.MustCompile(`tab character|cannot start any token`)
+	tabIndent   = regexp.MustCompile(`^ *\t\s*\S`)
+)
+
+// Locate words an error that Root gave for data as PATH:LINE: CAUSE.
+func Locate(path string, data []byte, cause error) error {
+	text := errorPrefix.ReplaceAllString(cause.Error(), "")
+	match := errorPrefix.FindStringSubmatch(cause.Error())
+	if match == nil || match[1] == "" {
+		return fmt.Errorf("%s: %s", path, text)
 	}
-	return fmt.Errorf("%s: %s", path, errorPrefix.ReplaceAllString(cause.Error(), ""))
+	line, _ := strconv.Atoi(match[1])
+	// For a tab, the parser may name the line before.
+	for i, content := range bytes.Split(data, []byte("\n")) {
+		if number := i + 1; (number == line || number == line+1) && tabError.MatchString(text) && tabIndent.Match(content) {
+			return fmt.Errorf("%s:%d: a tab indents this line, and YAML allows only spaces", path, number)
+		}
+	}
+	return fmt.Errorf("%s:%d: %s", path, line, text)
 }
 
 // Mistakes collects what is wrong with a file, so that the user sees all of it at once.

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"faultline/cluster"
+	"faultline/internal/yamlfile"
 )
 
 // command is a command line.
@@ -52,7 +53,7 @@ func (p *parser) parseCommand(n *yaml.Node, known []string) command {
 	if len(args) == 0 {
 		return nil
 	}
-	at := resolve(n.Content[0])
+	at := yamlfile.Resolve(n.Content[0])
 	switch _, errs := parseTemplate(at.Value, known); {
 	case at.Kind != yaml.ScalarNode || at.Tag == "!!null" && at.Value == "" || errs != nil, p.lacksBin(args[0]): // noted already
 	case p.varies(args[0]):
@@ -67,11 +68,11 @@ func (p *parser) parseCommand(n *yaml.Node, known []string) command {
 
 // parseCommands reads one command, or a list of them.
 func (p *parser) parseCommands(n *yaml.Node) (commands []command) {
-	if n.Kind != yaml.SequenceNode || len(n.Content) == 0 || resolve(n.Content[0]).Kind != yaml.SequenceNode {
+	if n.Kind != yaml.SequenceNode || len(n.Content) == 0 || yamlfile.Resolve(n.Content[0]).Kind != yaml.SequenceNode {
 		return []command{p.parseCommand(n, p.forServer)}
 	}
 	for _, item := range n.Content {
-		commands = append(commands, p.parseCommand(resolve(item), p.forServer))
+		commands = append(commands, p.parseCommand(yamlfile.Resolve(item), p.forServer))
 	}
 	return commands
 }

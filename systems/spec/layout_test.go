@@ -105,7 +105,7 @@ func TestTheRuntimeAndItsPorts(t *testing.T) {
 func TestEachMistakeStandsAlone(t *testing.T) {
 	const sh = "command: [sh]\n"
 	for text, want := range map[string]string{
-		sh + "\tname: x": "2: found character that cannot start any token",
+		sh + "\tname: x": "2: a tab indents this line, and YAML allows only spaces",
 		sh + "env: {A: '{id}'}\njoin: [--id={id}]":     "3: the text with {id} needs quotes, as a placeholder does inside [...] or {...} and at the start of a value",
 		sh + "workdir: {dir}/data":                     "2: the text with {dir} needs quotes, as a placeholder does inside [...] or {...} and at the start of a value",
 		sh + "files:\n  myid: {id}":                    `3: text that starts with a placeholder needs quotes, as in "{id}"`,

@@ -15,6 +15,7 @@ import (
 
 	"faultline/cluster"
 	"faultline/internal/supervise"
+	"faultline/internal/yamlfile"
 )
 
 const (
@@ -38,13 +39,13 @@ func (p *parser) parseReady(n *yaml.Node) {
 	switch {
 	case n.Kind == yaml.MappingNode:
 		p.ready = []probe{p.parseProbe(n)}
-	case len(n.Content) == 0 || resolve(n.Content[0]).Kind != yaml.MappingNode || isUnquotedPlaceholder(n.Content[0]):
+	case len(n.Content) == 0 || yamlfile.Resolve(n.Content[0]).Kind != yaml.MappingNode || isUnquotedPlaceholder(n.Content[0]):
 		for _, c := range p.parseCommands(n) {
 			p.ready = append(p.ready, probe{command: c})
 		}
 	default:
 		for _, item := range n.Content {
-			p.ready = append(p.ready, p.parseProbe(resolve(item)))
+			p.ready = append(p.ready, p.parseProbe(yamlfile.Resolve(item)))
 		}
 	}
 }

@@ -54,5 +54,5 @@ func explainSyntax(path string, data []byte, cause error) error {
 		return fmt.Errorf("%s:%d: the text with %s needs quotes, as a placeholder does inside [...] or {...} and at the start of a value",
 			path, 1+bytes.Count(data[:at[0]], []byte("\n")), data[at[0]:at[1]])
 	}
-	return yamlfile.Locate(path, cause)
+	return yamlfile.Locate(path, data, cause)
 }

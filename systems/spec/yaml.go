@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -26,14 +25,11 @@ func (r *reader) note(at *yaml.Node, format string, args ...any) {
 
 func (r *reader) err() error { return r.mistakes.Err(r.path, "spec") }
 
-// resolve follows an alias.
-func resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
-
 // field returns the value of one field of a mapping, or nil.
 func field(n *yaml.Node, name string) *yaml.Node {
 	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 		if n.Content[i].Value == name {
-			return resolve(n.Content[i+1])
+			return yamlfile.Resolve(n.Content[i+1])
 		}
 	}
 	return nil
@@ -58,14 +54,14 @@ func (r *reader) entries(n *yaml.Node, what, example string, read func(key, valu
 	}
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
-		key := resolve(pair[0])
+		key := yamlfile.Resolve(pair[0])
 		switch _, isText := r.text(key); {
 		case !isText:
 		case lines[key.Value] != 0:
 			r.note(key, "%q is already set on line %d", key.Value, lines[key.Value])
 		default:
 			lines[key.Value] = key.Line
-			read(key, resolve(pair[1]))
+			read(key, yamlfile.Resolve(pair[1]))
 		}
 	}
 }
@@ -90,7 +86,7 @@ func (r *reader) mapping(n *yaml.Node, what string, known fields, required ...st
 			r.note(key, "%s is already set on line %d", key.Value, found[key.Value].Line)
 		default:
 			found[key.Value] = key
-			read(resolve(value))
+			read(yamlfile.Resolve(value))
 		}
 	}
 	for _, name := range required {
@@ -134,7 +130,7 @@ func (r *reader) list(n *yaml.Node, example string) []*yaml.Node {
 	}
 	var items []*yaml.Node
 	for _, item := range n.Content {
-		items = append(items, resolve(item))
+		items = append(items, yamlfile.Resolve(item))
 	}
 	return items
 }
