@@ -20,6 +20,7 @@ type process struct {
 	exited  chan struct{}
 	exit    *ExitError  // set before exited is closed, if that was unasked
 	mayExit atomic.Bool // its exit is no surprise
+	retired atomic.Bool // it is not to be restarted
 	paused  atomic.Bool
 }
 

@@ -16,8 +16,23 @@ func (c *Cluster) Pause(names ...string) (resume func() error, err error) {
 // the last restart starts a node again, on its data. A node that is not meant
 // to be running is left alone.
 func (c *Cluster) Kill(names ...string) (restart func() error, err error) {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !c.Running(name) && !c.held(c.kills, name) })
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !c.Running(name) && !c.Killed(name) })
 	return c.hold(c.kills, names, c.Stop, c.Restart)
+}
+
+// Killed reports whether a Kill holds a node down.
+func (c *Cluster) Killed(name string) bool { return c.held(c.kills, name) }
+
+// Retire keeps a node that is down from being restarted, until it Joins again.
+func (c *Cluster) Retire(name string) {
+	if p := c.process(name); p != nil {
+		p.retired.Store(true)
+	}
+}
+
+func (c *Cluster) retired(name string) bool {
+	p := c.process(name)
+	return p != nil && p.retired.Load()
 }
 
 // Stop ends nodes with SIGKILL, until they Restart or Join.
@@ -62,9 +77,9 @@ func (c *Cluster) resume(names ...string) error {
 	return c.signal(names, func(p *process) { p.paused.Store(false); p.Resume() }, func(*process) error { return nil })
 }
 
-// Restart starts nodes again on their data, unless they run or a Kill holds them down.
+// Restart starts nodes again on their data, unless they run, a Kill holds them down or they are retired.
 func (c *Cluster) Restart(names ...string) error {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.Running(name) || c.held(c.kills, name) })
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.Running(name) || c.Killed(name) || c.retired(name) })
 	for _, name := range names {
 		if err := c.run(c.latestLaunch(name), false); err != nil {
 			return err

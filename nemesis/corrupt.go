@@ -68,8 +68,8 @@ func (f Corrupt) verb() verb {
 }
 
 func (f Corrupt) damage(s *Scene, nodes []string, seed uint64, largest bool) (restore func()) {
-	// A second fault of this kind may not take the two past a minority.
-	nodes = without(nodes, s.corrupted...)
+	// A spare has no files. A second fault of this kind may not take the two past a minority.
+	nodes = without(among(nodes, slices.Concat(s.voters, s.learners)), s.corrupted...)
 	nodes = slices.Sorted(slices.Values(first(max(0, minority(len(s.voters))-len(s.corrupted)), nodes)))
 	c := &corruption{Scene: s, nodes: nodes, seed: seed, largest: largest, damage: map[string][]damage.Damage{}}
 	if len(nodes) == 0 {
@@ -177,8 +177,9 @@ func (c *corruption) restore() error {
 	return nil
 }
 
+// down returns the nodes that have exited. One that a kill holds down has not, and may have acknowledged writes.
 func (c *corruption) down() []string {
-	return slices.DeleteFunc(slices.Clone(c.nodes), c.Cluster.Running)
+	return slices.DeleteFunc(slices.Clone(c.nodes), func(node string) bool { return c.Cluster.Running(node) || c.Cluster.Killed(node) })
 }
 
 func (c *corruption) rollBack(restartLeader bool) error {

@@ -94,6 +94,10 @@ func (s *Scene) matchProcesses() {
 	members := slices.Concat(s.voters, s.learners)
 	for _, name := range s.Cluster.Names() {
 		switch member, running := slices.Contains(members, name), s.Cluster.Running(name); {
+		case s.Cluster.Killed(name) && member: // the kill's heal starts it
+		case s.Cluster.Killed(name): // on its old data, it would hear of its removal and exit
+			s.Cluster.Retire(name)
+			s.left[name] = true
 		case running && !member:
 			s.must(s.Cluster.Stop(name))
 			s.left[name] = true
@@ -116,7 +120,7 @@ func (s *Scene) awaitKnown(name string) {
 	for _, voter := range without(s.voters, name) {
 		s.Await(s.patience(10), func(ctx context.Context) bool {
 			status, _ := s.Watcher.Ask(ctx, voter)
-			return slices.Contains(slices.Concat(status.Voters, status.Learners), name)
+			return slices.Contains(slices.Concat(status.Voters, status.Learners), name) || !s.Cluster.Awake(voter)
 		})
 	}
 }
@@ -184,7 +188,9 @@ func (s *Scene) resize(size int) bool {
 	defer func(main *rand.Rand) { s.rand = main }(s.rand)
 	s.rand = rand.New(rand.NewPCG(s.rand.Uint64(), 0))
 	for len(s.voters) < size {
-		if !s.admit(s.spares()[0]) {
+		// A node that was removed while it was down may be down still.
+		spares := s.spares()
+		if !s.admit(spares[max(0, slices.IndexFunc(spares, func(node string) bool { return !s.Cluster.Killed(node) }))]) {
 			return false
 		}
 	}

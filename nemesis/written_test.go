@@ -170,6 +170,28 @@ func TestAWaitForALogLineSeesWhatCameSinceThePreviousStepBegan(t *testing.T) {
 	}
 }
 
+func TestAKillStacksWithOtherFaults(t *testing.T) {
+	for steps, running := range map[string]int{
+		"kill: B, {membership: X, change: learn}, heal": 4,
+		"kill: B, membership: B, heal: kill":            2,
+		"kill: B, membership: B, heal: membership":      3,
+		"kill: B, corrupt: X":                           2,
+		"corrupt: B, kill: B, heal: corrupt":            2,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(kindsOfSystem["single, by learners"])
+			stage := newStage(t, f, f, 3, Config{Faults: simulated})
+			stage.play(stage.scene(t, 0), Scenario{Play: func(s *Scene) {
+				s.Do(MustParse("steps: [" + steps + "]")...)
+				down := slices.DeleteFunc(s.Cluster.Names(), s.Cluster.Running)
+				if got := len(s.Cluster.Names()) - len(down); got != running || s.timedOut {
+					t.Errorf("%s: %d nodes run, want %d, after %q", steps, got, running, stage.steps())
+				}
+			}}, nil)
+		})
+	}
+}
+
 func TestWhatAPassNeedsOfAPlan(t *testing.T) {
 	for text, want := range map[string]string{
 		"{action: compact, wait: true}":  "[action] false",
