@@ -137,13 +137,14 @@ system_account: SYS
 	} else {
 		config += fmt.Sprintf("jetstream { sync_interval: %q }\n", s.opts.SyncInterval)
 	}
-	var routes []string
+	// A new server takes the number of its routes for the size of the cluster, so it has one to itself.
+	routes := []string{strconv.Quote("nats://" + launch.Node.PeerAddr)}
 	for _, peer := range launch.Members {
 		if peer != launch.Node {
 			routes = append(routes, strconv.Quote("nats://"+peer.ProxyAddr))
 		}
 	}
-	if len(routes) > 0 {
+	if len(routes) > 1 {
 		config += fmt.Sprintf("cluster { name: faultline, listen: %q, advertise: %q, routes: [%s] }\n",
 			launch.Node.PeerAddr, launch.Node.ProxyAddr, strings.Join(routes, ", "))
 	}
