@@ -23,11 +23,14 @@ type room struct {
 	settle time.Duration
 	last   machine.Reading
 
-	// used and runs are recent sums, in seconds of a processor and of a run.
+	// used is processor time and runs is run time, both in seconds and with older
+	// readings fading out. Their ratio is how many processors one run needs.
 	used, runs float64
-	// spare is how many processors were recently left for us, and memory the most that a run has held.
-	spare, memory float64
-	// spareSum is a running total of spare, from which a run's own average follows.
+	// spare is a moving average of the idle processors that we may use.
+	spare float64
+	// memory is the most bytes that a run has held.
+	memory float64
+	// spareSum adds up all idle processor time, so two marks give the average between them.
 	spareSum float64
 }
 

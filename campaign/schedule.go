@@ -96,7 +96,8 @@ func (s *schedule) spend(ctx context.Context) (err error) {
 
 func (s *schedule) enough() bool { return s.MaxFailures > 0 && s.failures >= s.MaxFailures }
 
-// measure is left out where runs go one at a time. If it fails, the room never has space for a second.
+// measure reads the machine's load twice a second, unless runs go one at a time anyway.
+// Where it cannot be read, no second run is started.
 func (s *schedule) measure() {
 	if s.limit == 1 || time.Since(s.room.last.At) < time.Second/2 {
 		return
@@ -184,7 +185,7 @@ func (s *schedule) finish(ctx context.Context, f *flight) error {
 	return s.save(s.record)
 }
 
-// noteFaults keeps on the record the kinds of fault that a run passed without, until some run has them.
+// noteFaults updates the record's Untried: the kinds of fault that a passing run lacked, and that no run has had yet.
 func (s *schedule) noteFaults(folder *runfolder.Folder) {
 	if folder.Run.Evidence == nil {
 		return
@@ -201,8 +202,7 @@ func (s *schedule) noteFaults(folder *runfolder.Folder) {
 	s.record.Untried = slices.DeleteFunc(slices.Compact(untried), func(kind string) bool { return s.happened[kind] })
 }
 
-// starved reports whether the soak's other runs may be why one tested too
-// little.
+// starved reports whether a run tested too little while it shared a full machine with others.
 func (s *schedule) starved(f *flight) bool {
 	return f.company > 1 && f.folder.Thin && s.room.fullSince(f.mark)
 }

@@ -37,7 +37,7 @@ type Soak struct {
 	Parallel int
 	// Renew, if set, gives a copy of the options a System that shares nothing with theirs.
 	Renew func(*testbed.Options) error
-	// Rehearse says that two of its clusters may collide all the same, so that must be tried first.
+	// Rehearse says that two clusters may still share a port or a file, so two brief runs try that first.
 	Rehearse bool
 
 	// Notice is told, in a sentence, when there are to be fewer runs at once.

@@ -94,6 +94,20 @@ func (c *Cluster) found() error {
 	return nil
 }
 
+// StartAfresh ends every node, and starts the cluster again on empty folders.
+func (c *Cluster) StartAfresh() error {
+	err := c.Stop(c.Names()...)
+	for _, node := range c.all {
+		if c.process(node.Name) != nil {
+			err = errors.Join(err, damage.Empty(node.Dir))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.found()
+}
+
 // Names returns the names of all nodes, the founders first.
 func (c *Cluster) Names() []string {
 	names := make([]string, len(c.all))
@@ -128,6 +142,11 @@ func (c *Cluster) process(name string) *process {
 
 // Running reports whether a node has a process, paused or not.
 func (c *Cluster) Running(name string) bool { return c.process(name).alive() }
+
+// RunningAmong returns those of some nodes that are Running.
+func (c *Cluster) RunningAmong(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !c.Running(name) })
+}
 
 // Awake reports whether a node is running and not paused.
 func (c *Cluster) Awake(name string) bool {

@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
-	"faultline/cluster/damage"
 	"faultline/internal/crash"
 	"faultline/internal/nodelog"
 )
@@ -47,18 +45,4 @@ func (c *Cluster) LastExit(name string) *ExitError {
 		return p.exit
 	}
 	return nil
-}
-
-// StartAfresh ends every node, and starts the cluster again on empty folders.
-func (c *Cluster) StartAfresh() error {
-	err := c.Stop(c.Names()...)
-	for _, node := range c.all {
-		if c.process(node.Name) != nil {
-			err = errors.Join(err, damage.Empty(node.Dir))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return c.found()
 }

@@ -46,8 +46,8 @@ type Gate struct {
 	turns *turns
 }
 
-// turns is the one queue of all links at a Paced gate. Old packets then last as
-// long as they can, and no later news overtakes them on another link.
+// turns is one queue for all the links at a Paced gate. With a queue for each link,
+// the held packets would run out sooner, and a newer packet could overtake them on another link.
 type turns struct {
 	mu   sync.Mutex
 	last time.Time

@@ -86,7 +86,7 @@ var events = map[string]event{
 	"serving": {
 		at: "struck", elections: 10, vital: true,
 		await: func(s *Scene, _ args, at []string, limit time.Duration) bool {
-			return !slices.ContainsFunc(at, func(node string) bool { return !s.Cluster.Running(node) }) && len(s.awaitServing(at, limit)) == 0
+			return len(s.Cluster.RunningAmong(at)) == len(at) && len(s.awaitServing(at, limit)) == 0
 		},
 		say: func(_ wording, at string) string { return "a read is answered by " + at },
 	},

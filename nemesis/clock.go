@@ -70,20 +70,7 @@ func (f Clock) jump(s *Scene, nodes []string, jump time.Duration, way string) (h
 	return s.Inject(Effect{
 		Kind: f.Kind(), Nodes: nodes, Detail: fmt.Sprintf("wall clock of %s set %s by %s", s.Describe(nodes), way, spell.Duration(jump)),
 		Apply: func() (func() error, error) {
-			var heals []func() error
-			for _, node := range nodes {
-				heal, err := clock.Jump(s.Cluster, node, by)
-				if err != nil {
-					return nil, err // which ends the run
-				}
-				heals = append(heals, heal)
-			}
-			return func() (err error) {
-				for _, heal := range heals {
-					err = errors.Join(err, heal())
-				}
-				return err
-			}, nil
+			return onEach(nodes, func(node string) (func() error, error) { return clock.Jump(s.Cluster, node, by) })
 		},
 	})
 }

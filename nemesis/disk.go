@@ -46,17 +46,7 @@ func (f Disk) Delay(s *Scene, nodes []string, delay time.Duration) (heal func())
 }
 
 func delaySyncs(c *cluster.Cluster, nodes []string, delay time.Duration) (undo func() error, err error) {
-	var undos []func() error
-	for _, node := range nodes {
-		undo, failed := c.Disk(node).DelaySyncs(delay)
-		undos, err = append(undos, undo), errors.Join(err, failed)
-	}
-	return func() (err error) {
-		for _, undo := range undos {
-			err = errors.Join(err, undo())
-		}
-		return err
-	}, err
+	return onEach(nodes, func(node string) (func() error, error) { return c.Disk(node).DelaySyncs(delay) })
 }
 
 func (f Disk) verb() verb {

@@ -57,7 +57,8 @@ func (d *dealer) deal(steps []Step, within string) (plain []Step) {
 	return plain
 }
 
-// dangles reports whether a step names a fault that was not drawn.
+// dangles reports whether a step uses the label of a fault that was not drawn, as in
+// "heal: inbound". A heal whose word is also a kind of fault means that kind.
 func (d *dealer) dangles(step Step) bool {
 	undrawn := slices.DeleteFunc(without(d.labels, d.named...), func(label string) bool { return step.Do == "heal" && d.verbs[label].fault != nil })
 	for name, p := range d.verbs[step.Do].params {

@@ -3,9 +3,9 @@ package nemesis
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"faultline/cluster"
@@ -94,6 +94,23 @@ func (s *Scene) Inject(e Effect) (heal func()) {
 	return heal
 }
 
+// onEach applies an effect to each node, and returns the undo of all that took it.
+func onEach(nodes []string, apply func(node string) (undo func() error, err error)) (undo func() error, err error) {
+	var undos []func() error
+	for _, node := range nodes {
+		undo, failed := apply(node)
+		if err = errors.Join(err, failed); undo != nil {
+			undos = append(undos, undo)
+		}
+	}
+	return func() (err error) {
+		for _, undo := range undos {
+			err = errors.Join(err, undo())
+		}
+		return err
+	}, err
+}
+
 // rescued turns a panic into an error, so that the other faults are still healed.
 func rescued(f func() error) (err error) {
 	defer cluster.Rescue(&err)
@@ -114,5 +131,3 @@ func (s *Scene) Describe(nodes []string) string {
 	}
 	return list(names)
 }
-
-func list(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), ", ") }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"faultline/cluster"
+	"faultline/internal/spell"
 )
 
 func (Membership) verb() verb {
@@ -26,7 +27,7 @@ func (Membership) verb() verb {
 			if w.has("ask") {
 				return "Ask " + w.nodes("ask") + " once to " + change + ", and do not wait for the answer"
 			}
-			return capital(change)
+			return spell.Capital(change)
 		},
 	}
 }

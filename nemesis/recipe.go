@@ -166,7 +166,7 @@ func (w wording) undoAll(what string) string {
 			clauses = append(clauses, w.undo(m))
 		}
 	}
-	return capital(strings.Join(clauses, ", then "))
+	return spell.Capital(strings.Join(clauses, ", then "))
 }
 
 func (w wording) settle() string {
@@ -177,10 +177,6 @@ func (w wording) settle() string {
 
 func series(letters []string, conjunction string) string {
 	return english.WordSeries(slices.Sorted(slices.Values(letters)), conjunction)
-}
-
-func capital(text string) string {
-	return strings.ToUpper(text[:min(1, len(text))]) + text[min(1, len(text)):]
 }
 
 func when(condition bool, text string) string {

@@ -33,17 +33,12 @@ func (s *Scene) leading() string {
 	return s.cast.led
 }
 
-// following returns the voters but the leader, from the last letter to the first.
-// So B and C are the last that a role takes.
+// following returns the followers, from the last letter to the first. A role such
+// as "follower" then takes E before B, and so seldom hits a node that the plan names by letter.
 func (s *Scene) following() []string {
 	order := slices.Concat(s.cast.lettered, without(s.voters, s.cast.lettered...))
 	slices.Reverse(order)
 	return without(among(order, s.voters), s.leading())
-}
-
-func first(count int, names ...[]string) []string {
-	all := slices.Concat(names...)
-	return all[:min(count, len(all))]
 }
 
 func (s *Scene) fewest() int { return max(1, minority(len(s.voters))) }

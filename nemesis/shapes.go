@@ -48,13 +48,3 @@ func ring(voters, _ []string) ([]cluster.Link, []string) {
 func across(a, b []string) []cluster.Link {
 	return append(cluster.Between(a, b), cluster.Between(b, a)...)
 }
-
-func majority(size int) int { return size/2 + 1 }
-func minority(size int) int { return size - majority(size) }
-
-func without(names []string, drop ...string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(drop, name) })
-}
-
-// among returns those of names that are also in keep.
-func among(names, keep []string) []string { return without(names, without(names, keep...)...) }

@@ -55,7 +55,7 @@ func (Upgrade) Preflight(ctx context.Context, p *Preflight) error { return Kill{
 // outdated returns the nodes that run the old version, in the order in which
 // operators take them: the followers, those without a vote, and last the leader.
 func (s *Scene) outdated() []string {
-	others := slices.DeleteFunc(without(s.cast.mixed, s.voters...), func(node string) bool { return !s.Cluster.Running(node) })
+	others := s.Cluster.RunningAmong(without(s.cast.mixed, s.voters...))
 	return slices.DeleteFunc(slices.Concat(s.following(), others, []string{s.leading()}), s.Cluster.Upgraded)
 }
 
@@ -80,13 +80,13 @@ func (n *Nemesis) upgradeWhatIsDue(ctx context.Context, began time.Time) {
 		return
 	}
 	for range n.Cluster.Names() {
-		nodes := slices.DeleteFunc(n.Cluster.Names(), func(node string) bool { return !n.Cluster.Running(node) })
+		nodes := n.Cluster.RunningAmong(n.Cluster.Names())
 		done := len(slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !n.Cluster.Upgraded(node) }))
 		due := firstUpgrade + (lastUpgrade-firstUpgrade)*float64(done)/float64(max(1, len(nodes)-1))
 		if done == len(nodes) || time.Since(began).Seconds() < due*n.Duration.Seconds() || ctx.Err() != nil {
 			return
 		}
-		// Its stream is apart from the plan's, whose scenarios stay those of the seed.
+		// It has a random stream of its own, so a seed gives the same scenarios with and without an upgrade.
 		n.play(&Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, ^uint64(done)>>1))}, builtIn("upgrade-one"), nil)
 	}
 }

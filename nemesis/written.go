@@ -89,8 +89,8 @@ func (w *Written) Uses(faults []Fault, own []Scenario) (may, must []Fault) {
 	return only(may), only(must)
 }
 
-// Vet reports all the plan's mistakes for a cluster. Of all known faults the run
-// has some, and absent says why it cannot have others, by their StepName.
+// Vet reports all the plan's mistakes for a cluster. faults are the run's own, and known
+// are all that the program has. absent says, by StepName, why the run cannot have a fault.
 func (w *Written) Vet(c cluster.Config, faults, known []Fault, absent map[string]error, own []Scenario) error {
 	w.vetter = newVetter(c, faults, own)
 	w.vetter.scenarios, w.vetter.absent = library(known, own), maps.Clone(absent)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"faultline/check"
+	"faultline/internal/spell"
 )
 
 type junitSuite struct {
@@ -93,7 +94,7 @@ const (
 func WriteSummary(outDir string, entries []Entry) error {
 	d := newDigest(entries)
 	var b bytes.Buffer
-	fmt.Fprintf(&b, "# Linearizability: %s\n\n%s.\n", d.Verdict, capital(d.Tally))
+	fmt.Fprintf(&b, "# Linearizability: %s\n\n%s.\n", d.Verdict, spell.Capital(d.Tally))
 	writeEntries(&b, d.Gaps, outDir)
 	b.WriteString("\n| Covered | Total |\n|---|--:|\n")
 	for _, f := range d.Coverage {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"faultline/check"
+	"faultline/internal/spell"
 	"faultline/runfolder"
 )
 
@@ -95,7 +96,7 @@ func groupEntries(entries []Entry) []group {
 func (g group) Title() string {
 	switch {
 	case g.Kind == "":
-		return capital(string(g.Verdict))
+		return spell.Capital(string(g.Verdict))
 	case g.Signature != "":
 		return kindName(g.Kind) + ": " + g.Signature
 	case g.Faults == "":

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/mattn/go-runewidth"
 
@@ -115,12 +114,5 @@ func clipKey(key string) string { return clip(key, 60) }
 
 // kindName turns "stale-read" into "Stale read".
 func kindName(kind string) string {
-	return capital(strings.NewReplacer("non-", "not ", "-", " ").Replace(kind))
-}
-
-func capital(text string) string {
-	if text == "" || text[0] > unicode.MaxASCII {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
+	return spell.Capital(strings.NewReplacer("non-", "not ", "-", " ").Replace(kind))
 }

@@ -12,6 +12,7 @@ import (
 
 	"faultline/check"
 	"faultline/history"
+	"faultline/internal/spell"
 	"faultline/runfolder"
 )
 
@@ -109,7 +110,7 @@ func render[T *page | *index](outDir, name string, data T) error {
 		"lines":   func(text string) string { return strings.Join(printableLines(text), "\n") },
 		"count":   count,
 		"plural":  plural,
-		"capital": capital,
+		"capital": spell.Capital,
 		"key":     keyName,
 		"style":   asset[template.CSS],
 		"script":  asset[template.JS],

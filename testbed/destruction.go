@@ -48,8 +48,8 @@ func (t *trial) noteCrash() {
 	}
 }
 
-// examineExits follows an unasked exit, once every fault is healed. The data is
-// destroyed if no member will start on it, and nothing else can be the cause.
+// examineExits decides, once every fault is healed, whether an unasked exit means
+// destroyed data. It does if no member will start on its folder, and all start on empty ones.
 func (t *trial) examineExits(ctx context.Context, p *preflight, members []string) {
 	c := p.pool.cluster
 	if _, exited := errors.AsType[*cluster.ExitError](t.failure()); !exited || t.hadOptInFault() {
@@ -84,7 +84,7 @@ func (p *preflight) allExit(ctx context.Context, nodes []string) bool {
 		if !slices.ContainsFunc(nodes, c.Running) {
 			return !slices.ContainsFunc(nodes, func(node string) bool { return c.LastExit(node) == nil || c.LastExit(node).Machine })
 		}
-		for _, node := range slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !c.Running(node) }) {
+		for _, node := range c.RunningAmong(nodes) {
 			if _, err := p.ask(ctx, node, cluster.Request{F: cluster.Get, Key: p.WrittenKey}); err == nil {
 				return false
 			}
@@ -98,7 +98,7 @@ func (p *preflight) allExit(ctx context.Context, nodes []string) bool {
 func (p *preflight) restartsWhenFresh(ctx context.Context) (err error) {
 	defer cluster.Rescue(&err)
 	c := p.pool.cluster
-	// The logs are to end with the exits.
+	// What the control logs is cut off again, so that each log ends with its node's exit.
 	for _, node := range c.Names() {
 		defer func(size int64) {
 			_ = c.Stop(node)

@@ -72,7 +72,7 @@ func (u *Setup) Written() *nemesis.Written {
 	return plan
 }
 
-// guide leaves any plan but the default as its author wrote it.
+// guide returns the run's Guide, or nil. Only the default plan is guided.
 func (o Options) guide(u Setup) *nemesis.Guide {
 	if _, usual := u.plan.(nemesis.Deck); !usual || len(u.faults) == 0 {
 		return nil

@@ -122,7 +122,7 @@ func (o Options) Command(u Setup) string {
 	o.Settings = Defaults()
 	usual, _ := o.Resolve()
 	usual.Settings.Workload, usual.Settings.Duration.Duration = "", 0
-	// That this program has not entered the namespaces says nothing of the next.
+	// The repeated run will try the first runtime, even if this process could not use it.
 	if usual.Cluster.Traits.Hosts != cluster.SharedHost {
 		usual.Settings.Runtime = o.Parts.Runtimes[0].Name()
 	}

@@ -148,7 +148,7 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios, Guide: t.options.guide(t.Setup), Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
 		Record: func(record history.Record) {
 			t.fail(t.events.Add(t.recorder.Append(record)))
-			// Not as a fault begins: a call to a node that is going down may hang until it times out.
+			// Ask for the roles as a fault ends. As it begins, a call to a node that is going down may hang.
 			if strings.HasSuffix(record.F, "-end") {
 				watcher.Hurry()
 			}
@@ -199,7 +199,7 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	}
 }
 
-// violated ends the run, once every node has said what it is before the faults heal.
+// violated ends the run. It first asks every node for its role, which the heals may change.
 func (t *trial) violated(ctx context.Context, watcher *nemesis.Watcher) {
 	if !t.Settings.KeepGoing {
 		ctx, cancel := context.WithTimeout(ctx, t.Cluster.Traits.Election/4)
@@ -209,7 +209,7 @@ func (t *trial) violated(ctx context.Context, watcher *nemesis.Watcher) {
 	}
 }
 
-// judged returns the evidence as the run is held to it.
+// judged returns the evidence that decides a pass. With SomeFaults, it leaves out the kinds of fault that never happened.
 func (t *trial) judged(e evidence.Evidence) *evidence.Evidence {
 	if t.options.SomeFaults && e.FaultCount() > 0 {
 		e.Faults = maps.Clone(e.Faults)

@@ -14,7 +14,7 @@ func (u *Setup) chooseUpgrade(next cluster.System) error {
 	if s.UpgradeTo == "" {
 		return nil
 	}
-	c.NewVersion = &cluster.Upgrade{System: next} // also after a mistake, which should cause no further ones
+	c.NewVersion = &cluster.Upgrade{System: next} // even if it is refused, or the upgrade fault would report a second mistake
 	var to cluster.Traits
 	var err error
 	switch {

@@ -13,11 +13,11 @@ import (
 	"faultline/internal/wait"
 )
 
-// answers is what a vigil needs to know of the nodes' answers.
+// answers sums up the nodes' recent answers for a vigil.
 type answers struct {
 	mu            sync.Mutex
-	wrote, served bool             // of late
-	gone          map[string]error // each node's word that the data is gone
+	wrote, served bool             // since the last call of news
+	gone          map[string]error // by node, its answer that the data is gone
 }
 
 func (a *answers) note(node string, write bool, err error) {
@@ -49,18 +49,22 @@ func (a *answers) forgetDenials() {
 	clear(a.gone)
 }
 
-// A vigil notices a cluster that has stopped for good. With no fault in force,
-// either no request succeeds for as long as a recovery may take, or no write
-// does for some time and a majority then say that the data is gone.
+// A vigil notices a cluster that has stopped for good. It counts only time with no
+// fault in force, and has two findings:
+//
+//   - No request has succeeded for as long as patience, so the cluster is wedged.
+//   - No write has succeeded for as long as a recovery takes, and a majority of the
+//     members then say that the data is gone.
 type vigil struct {
 	driver   *driver
 	faults   func() []string // the kinds in force
 	patience time.Duration
 
-	silent, unwritten time.Duration
-	nextProbe         time.Duration // as a value of unwritten
+	silent    time.Duration // since a request succeeded
+	unwritten time.Duration // since a write succeeded
+	nextProbe time.Duration // the value of unwritten at which to probe again
 
-	// wedged is the finding. With it, gone has the majority's answers, if they said so.
+	// wedged is set by either finding, and gone by the second, to each node's answer.
 	wedged error
 	gone   map[string]error
 }
@@ -75,7 +79,7 @@ func (v *vigil) watch(ctx context.Context, giveUp func()) {
 	}
 }
 
-// finish gives a cluster that has stopped taking writes the rest of its time.
+// finish goes on watching a cluster that took no writes as the run ended, until it has had all its patience.
 func (v *vigil) finish(ctx context.Context) {
 	for ctx.Err() == nil && v.wedged == nil && v.unwritten > 0 && v.unwritten < v.patience {
 		v.tick(ctx)
@@ -97,6 +101,7 @@ func (v *vigil) tick(ctx context.Context) {
 	}
 	wrote, served := v.driver.answers.news()
 	gone := v.driver.answers.denials()
+	// Only answers from the last tenth of the recovery count, and each only once.
 	if due || v.unwritten < recovery*9/10 {
 		v.driver.answers.forgetDenials()
 	}
@@ -123,7 +128,7 @@ func (v *vigil) mostMembers(nodes int) bool {
 
 func (v *vigil) running() []string {
 	c := v.driver.pool.cluster
-	return slices.DeleteFunc(c.Names(), func(node string) bool { return !c.Running(node) })
+	return c.RunningAmong(c.Names())
 }
 
 // probe sends each running node a write and a read, since the plan may have
@@ -140,7 +145,7 @@ func (v *vigil) probe(ctx context.Context) {
 		requests.Go(func() { send(node, false) })
 	}
 	requests.Wait()
-	// A client may go to the trouble of finding out for only one request at a time.
+	// Some clients, such as that of NATS, look for the cause of only one failure at a time, so ask the rest in turn.
 	for _, node := range nodes {
 		if gone := d.answers.denials(); len(gone) > 0 && gone[node] == nil {
 			send(node, true)

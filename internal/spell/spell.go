@@ -3,7 +3,9 @@ package spell
 
 import (
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -41,4 +43,12 @@ func Series(names []string, few int) string {
 		names = append(names[:few:few], Count(len(names)-few)+" more")
 	}
 	return english.WordSeries(names, "and")
+}
+
+// Capital begins a text with a capital, if it begins with an ASCII letter.
+func Capital(text string) string {
+	if text == "" || text[0] > unicode.MaxASCII {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
 }
