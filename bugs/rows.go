@@ -91,7 +91,7 @@ var rows = []row{
 	{
 		// A member that lacks a write gives every later one another revision than its peers do.
 		number: 10, bug: "etcd 13766", affected: etcd("3.5.2"), control: etcd("3.5.5"),
-		flags: "--workload watch --faults kill", anomaly: `^(conflicting-events:|event-out-of-order:.*had completed with revision)`, limit: 10 * time.Minute,
+		flags: "--workload watch --faults kill,pause", anomaly: `^(conflicting-events:|event-out-of-order:.*had completed with revision)`, limit: 10 * time.Minute,
 	},
 	{
 		number: 11, bug: "NATS 7549", affected: nats("2.12.1", ""),

@@ -33,6 +33,7 @@ var combinations = []Scenario{
 var encores = []Scenario{
 	builtIn("strand-with-learners", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return t.Learners }),
 	builtIn("strike-a-snapshot", Partition{}),
+	builtIn("strike-during-catch-up", Kill{}),
 	builtIn("return-before-the-successor", Partition{}),
 	builtIn("power-after-an-event", Power{}),
 }

@@ -33,6 +33,7 @@ type fake struct {
 	heard            time.Time // when the leader last reached a majority
 	voters, learners []string
 	succeeded        int
+	filled           int // how many writes of a fill were sent
 	files
 }
 
@@ -158,6 +159,13 @@ func (f *fake) Burst(ctx context.Context, node string)     { f.Write(ctx, node) 
 func (f *fake) ReadBack(ctx context.Context, node string)  { f.Write(ctx, node) }
 func (f *fake) Steer(Traffic)                              {}
 func (f *fake) Succeeded() int                             { defer f.lock()(); return f.succeeded }
+
+func (f *fake) Fill(ctx context.Context, node string, _ bool) bool {
+	taken := f.Write(ctx, node)
+	defer f.lock()()
+	f.filled++
+	return taken
+}
 
 // stage is a nemesis before a fake cluster, and all that it has recorded.
 type stage struct {

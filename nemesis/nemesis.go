@@ -24,6 +24,8 @@ type Clients interface {
 	Read(ctx context.Context, node string) bool
 	// Burst sends many large writes to a node at once, and returns when they end.
 	Burst(ctx context.Context, node string)
+	// Fill reports whether a node acknowledged a write to a key that the load leaves alone.
+	Fill(ctx context.Context, node string, large bool) bool
 	// ReadBack has a node read keys that were written long ago, with reads that must be current.
 	ReadBack(ctx context.Context, node string)
 	// Succeeded counts the successful operations so far.

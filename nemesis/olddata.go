@@ -2,6 +2,9 @@ package nemesis
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"faultline/internal/spell"
 )
@@ -9,21 +12,43 @@ import (
 // The load writes little and soon forgets a key. These steps reach the data
 // that a server has moved out of its newest file, and out of its log.
 
+// fillVerb grows the log by a known number of entries, whatever the clients' rate and workload.
 func fillVerb() verb {
 	return verb{
-		params: map[string]param{"": {valueType: countType, required: true}},
+		params: map[string]param{
+			"": {valueType: countType, required: true}, "size": {valueType: wordType("small", "large"), otherwise: "small"},
+			"within": {valueType: positiveSpanType},
+		},
 		play: func(s *Scene, a args) {
-			bursts := 0
-			s.Await(s.patience(5), func(ctx context.Context) bool {
-				s.Clients.Burst(ctx, s.leading())
-				bursts++
-				return bursts >= a.count("")
-			})
+			limit := s.patience(30)
+			if a.has("within") {
+				limit = a.span("within")
+			}
+			s.fill(a.count(""), a.text("size") == "large", limit)
 		},
 		say: func(w wording) string {
-			return "Send the leader " + spell.Plural(w.count(""), "burst") + " of large writes, one after another"
+			return "Send the leader " + spell.Plural(w.count(""), "write") + when(w.text("size") == "large", " of 4 KiB") +
+				" as fast as it takes them" + when(w.has("within"), ", but for at most "+w.time("within"))
 		},
 	}
+}
+
+// fill ends early if the leader stops taking writes, since each writer gives up at its first failure.
+func (s *Scene) fill(writes int, large bool, limit time.Duration) {
+	const writers = 32
+	leader, until := s.leading(), time.Now().Add(limit)
+	var sent atomic.Int64
+	var all sync.WaitGroup
+	for range writers {
+		all.Go(func() {
+			for sent.Add(1) <= int64(writes) && time.Now().Before(until) {
+				if !s.Clients.Fill(s.ctx, leader, large) {
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
 }
 
 func readBackVerb() verb {

@@ -122,13 +122,19 @@ func (d *driver) Read(ctx context.Context, node string) bool {
 
 func (d *driver) Burst(ctx context.Context, node string) {
 	const writes = 8
-	var burst errgroup.Group
+	var burst sync.WaitGroup
 	for range writes {
-		burst.Go(func() error {
-			return d.do(ctx, call{home: node, access: d.journal.take(burstSlot, true), write: true, padding: burstPadding})
-		})
+		burst.Go(func() { d.Fill(ctx, node, true) })
 	}
-	_ = burst.Wait() // the history has each outcome
+	burst.Wait()
+}
+
+func (d *driver) Fill(ctx context.Context, node string, large bool) bool {
+	c := call{home: node, access: d.journal.take(burstSlot, true), write: true}
+	if large {
+		c.padding = burstPadding
+	}
+	return d.do(ctx, c) == nil
 }
 
 // ReadBack reads only keys that are sealed. Nobody writes those any more, so

@@ -39,7 +39,7 @@ func TestReadBackFindsTheLossOfAnOldKeyBeforeTheRunEnds(t *testing.T) {
 	o := options(t, forgetful{key: key}, 2*time.Minute)
 	o.Settings.Keys, o.Settings.Rate, o.Settings.Workload = 1, 200, "register"
 	o.Settings.Plan = filepath.Join(t.TempDir(), "plan.yaml")
-	if err := os.WriteFile(o.Settings.Plan, []byte("steps: [fill: 20, {await: traffic, within: 1m}, action: forget, read-back]"), 0o600); err != nil {
+	if err := os.WriteFile(o.Settings.Plan, []byte("steps: [fill: 160, {await: traffic, within: 1m}, action: forget, read-back]"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	report := run(t, o)

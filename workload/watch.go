@@ -54,7 +54,7 @@ func watch(d Draw) cluster.Request {
 	req := cluster.Request{F: cluster.Watch, Wait: d.Elections(0.02)}
 	if d.Patient && d.Rand.IntN(8) == 0 {
 		// A few stay for as long as their node may need to fall behind and catch up by a snapshot.
-		req.Wait = d.Elections([]float64{4, 4, 4, 30}[d.Rand.IntN(4)] * d.Rand.Float64())
+		req.Wait = d.Elections([]float64{4, 4, 4, 60}[d.Rand.IntN(4)] * d.Rand.Float64())
 	}
 	if d.Rand.IntN(5) == 0 {
 		req.Lag = req.Wait / 3

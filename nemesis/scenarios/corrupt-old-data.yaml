@@ -2,7 +2,7 @@
 # Many stores read through their leader, so the node gets two chances to become that.
 steps:
   - load: all
-  - fill: 300..600
+  - {fill: 2400..4800, size: large, within: 5 elections}
   - sleep: 1 election
   - {corrupt: follower-minority, files: largest, as: damaged}
   - {await: serving, at: damaged, within: 1 election}

@@ -5,7 +5,10 @@ steps:
       - {partition: B, as: away}
       - {kill: B, as: away}
   - burst: A
-  - {await: traffic, ops: 500..20000, within: 1..4 elections}
+  # Stores keep from a few entries to several thousand for a follower that lags.
+  - one-of:
+      - {await: traffic, ops: 500..20000, within: 1..4 elections}
+      - fill: 5000..10000
   - {action: any, chance: 50%}
   # A slow link stretches the transfer.
   - {partition: B, links: in, delay: 0.01 elections, drip: 2000..200000, as: slow, chance: 60%}
