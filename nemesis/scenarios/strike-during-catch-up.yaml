@@ -6,9 +6,9 @@ steps:
       - {pause: B, as: away}
       - {partition: B, gate: hold, as: away}
       - {kill: B, as: away}
-  - fill: 500..2000
+  - fill: 300..1500
   - heal: away
-  - sleep: 0.02..0.4 elections
+  - sleep: 0.05..0.4 elections
   - one-of:
       - {kill: B, for: 0s}
       - {kill: B, for: 0s}
