@@ -23,9 +23,9 @@ func (w Watch) Writes(traits cluster.Traits, _ map[string]string) ([]cluster.Fun
 	return offered(w, traits, cluster.Put)
 }
 
-// Write implements Workload.
+// Write deletes often, since a store keeps a delete differently from a put, and drops it sooner.
 func (Watch) Write(d Draw) cluster.Request {
-	if d.Rand != nil && d.Rand.Float64() < 0.2 && len(d.Writes) > 1 {
+	if d.Rand != nil && d.Rand.Float64() < 0.4 && len(d.Writes) > 1 {
 		return cluster.Request{F: cluster.Delete}
 	}
 	return cluster.Request{F: cluster.Put, Value: d.Fresh}
