@@ -94,9 +94,12 @@ func (b *bench) run(ctx context.Context, c candidate, run testbed.Options) (o ou
 	if b.fail(os.RemoveAll(run.Dir)); ctx.Err() != nil {
 		return o
 	}
+	if _, err := run.Resolve(); err != nil { // such as a step that needs more nodes
+		return o
+	}
 	began := time.Now()
 	f, err := testbed.Run(ctx, run)
-	if err != nil { // such as a step that needs more nodes
+	if b.fail(err); err != nil {
 		return o
 	}
 	b.runs++

@@ -70,6 +70,9 @@ func clients(s runfolder.Settings, f *runfolder.Folder) string {
 	if s.Rate > 0 {
 		text += ", at up to " + spell.Count(s.Rate) + " requests a second"
 	}
+	if s.Reads == check.Stale {
+		return text + ". Reads may be stale, but the final ones must be current."
+	}
 	return fmt.Sprintf("%s. Reads are meant to be %s.", text, s.Reads)
 }
 
