@@ -176,10 +176,10 @@ func (s *search) focus(ctx context.Context) {
 	if len(nemesis.Split(s.best().steps)) < 2 {
 		return
 	}
+	defer func(before time.Duration) { s.brief = before }(s.brief)
 	s.brief = s.glimpse()
 	tries := slices.Concat(endings(s.best(), s.played, 1), endings(s.best(), s.played[:max(0, len(s.played)-1)], 1), endings(s.best(), s.played, 2))
 	_ = slices.ContainsFunc(tries, func(c candidate) bool { return len(c.steps) < len(s.best().steps) && s.attempt(ctx, c) })
-	s.brief = 0
 }
 
 // allowance is three times what recent failures took, in which a candidate that
@@ -286,8 +286,9 @@ func (s *search) dropRuns(ctx context.Context) {
 // dropSteps leaves out each incidental step in turn, or each of the others.
 func (s *search) dropSteps(ctx context.Context, incidental bool) {
 	for i := len(s.best().steps) - 1; i >= 0 && ctx.Err() == nil; i = min(i, len(s.best().steps)) - 1 {
-		if steps := s.best().steps; nemesis.Incidental(steps[i]) == incidental {
-			s.attempt(ctx, s.best().with(nemesis.Without(steps, i, i+1)))
+		steps := s.best().steps
+		if nemesis.Incidental(steps[i]) == incidental && s.attempt(ctx, s.best().with(nemesis.Without(steps, i, i+1))) {
+			s.focus(ctx) // a scenario that was too weak alone may have been unlucky
 		}
 	}
 }
