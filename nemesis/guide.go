@@ -53,9 +53,8 @@ func (g *Guide) learn(p *play) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.counts == nil {
-		g.counts, g.closest, g.plays = map[sign]int{}, map[string][]*play{}, map[string]int{}
+		g.counts, g.closest = map[sign]int{}, map[string][]*play{}
 	}
-	g.plays[p.scenario]++
 	p.signs = slices.DeleteFunc(p.signs, func(s sign) bool { return g.counts[s] == 0 && s.weight == logLineWeight && len(g.counts) >= mostSigns })
 	for _, s := range p.signs {
 		g.counts[s]++
@@ -65,17 +64,28 @@ func (g *Guide) learn(p *play) {
 	g.closest[p.scenario] = plays[:min(len(plays), playsPerScenario)]
 }
 
-// putRarestFirst orders scenarios by how little they have been played, since a short run does not get through its round.
-func (g *Guide) putRarestFirst(scenarios []Scenario) {
+// takeRarest moves to round[next] the scenario, of those from there on, that has been
+// played least. Short runs never get through a round, but so they do together.
+func (g *Guide) takeRarest(round []Scenario, next int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	copies := map[string]float64{}
-	for _, s := range scenarios {
+	for _, s := range round {
 		copies[s.Name]++
 	}
-	slices.SortStableFunc(scenarios, func(a, b Scenario) int {
+	slices.SortStableFunc(round[next:], func(a, b Scenario) int {
 		return cmp.Compare(float64(g.plays[a.Name])/copies[a.Name], float64(g.plays[b.Name])/copies[b.Name])
 	})
+}
+
+// begin counts a play as it starts, so that other runs turn to other scenarios.
+func (g *Guide) begin(scenario string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.plays == nil {
+		g.plays = map[string]int{}
+	}
+	g.plays[scenario]++
 }
 
 // suggest returns one of some scenarios, with a variation of the draws that took

@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +53,23 @@ func TestAGuidedRunSpendsMoreOnACutOffLeaderAndStillPlaysItsPlan(t *testing.T) {
 	}
 }
 
+func TestShortRunsThatShareAGuideGetThroughTheRoundTogether(t *testing.T) {
+	kinds := func(guide *Guide) int {
+		names := map[string]bool{}
+		for seed := range uint64(12) {
+			for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true}, 6).played {
+				if step.Do == "settle" {
+					names[strings.TrimSuffix(step.Comment, ", by the guide")] = true
+				}
+			}
+		}
+		return len(names)
+	}
+	if guided, unguided := kinds(new(Guide)), kinds(nil); guided < unguided+5 {
+		t.Errorf("the guided runs played %d kinds of scenario, and the others %d", guided, unguided)
+	}
+}
+
 func TestLogLinesThatDifferInTheirNumbersAreOfOneKind(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	text := "2027-01-02T10:00:01.5Z n1 became leader at term=4\n2027-01-02T10:00:09.1Z n3 became leader at term=17\n" +
@@ -65,7 +81,7 @@ func TestLogLinesThatDifferInTheirNumbersAreOfOneKind(t *testing.T) {
 	for _, s := range signsInLogs([]*nodelog.Follower{{Path: path}}) {
 		got = append(got, s.name)
 	}
-	if want := []string{"became leader at term=", "sending snapshot to , took", snapshotSent.name}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	if len(got) != 3 || !strings.Contains(got[0], "became leader") || !strings.Contains(got[1], "sending snapshot") || got[2] != snapshotSent.name {
+		t.Errorf("got %q, want an election, a snapshot and its sign", got)
 	}
 }

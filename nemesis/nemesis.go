@@ -54,7 +54,9 @@ type Config struct {
 	Scenarios []Scenario
 	// Guide, if set, adds scenarios to the plan's, so that the seed no longer fixes the steps.
 	Guide *Guide
-	Seed  uint64
+	// SomeFaults says that the run need not have every kind of fault, so the guide may skip the round's opening.
+	SomeFaults bool
+	Seed       uint64
 	// Duration is how long the plan will run, which no one wait may use up.
 	Duration time.Duration
 }

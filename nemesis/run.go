@@ -31,11 +31,12 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
 		n.upgradeWhatIsDue(ctx, began)
 		round := n.Plan.Round(scene().rand, repeatable(n.Faults), n.Cluster.Traits)
-		if n.Guide != nil {
-			n.Guide.putRarestFirst(round[min(len(round), len(repeatable(n.Faults))):]) // the opening has each kind of fault
-		}
-		for _, scenario := range round {
-			allowance += n.play(scene(), scenario, nil)
+		for i := range round {
+			// The opening has each kind of fault, which most runs need in order to pass.
+			if n.Guide != nil && (n.SomeFaults || i >= len(repeatable(n.Faults))) {
+				n.Guide.takeRarest(round, i)
+			}
+			allowance += n.play(scene(), round[i], nil)
 			for n.Guide != nil && allowance > 0 && ctx.Err() == nil {
 				s := scene()
 				scenario, draws, ok := n.Guide.suggest(round, s.rand)
@@ -85,6 +86,7 @@ func (n *Nemesis) play(s *Scene, scenario Scenario, preset Draws) time.Duration 
 		n.noteVersions()
 		n.Played(Step{Do: "settle", Comment: scenario.Name + when(preset != nil, ", by the guide")})
 		if n.Guide != nil {
+			n.Guide.begin(scenario.Name)
 			signs := s.watchForSigns()
 			defer func() { n.Guide.learn(&play{scenario.Name, d.used, signs()}) }()
 		}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"faultline/cluster"
+	"faultline/internal/crash"
 	"faultline/internal/nodelog"
 	"faultline/internal/wait"
 )
@@ -102,11 +102,7 @@ func (l *lookout) cutOff(node string) bool {
 	return len(reached) < majority(len(l.voters))
 }
 
-var (
-	// variable matches a word with a digit: a time, a number, an address or a node's name.
-	variable     = regexp.MustCompile(`[\w.:+-]*\d[\w.:+µ-]*`)
-	snapshotLine = regexp.MustCompile(`(?i)(sen[dt]|install|receiv|restor).*snapshot|snapshot.*(sent|install|receiv)`)
-)
+var snapshotLine = regexp.MustCompile(`(?i)(sen[dt]|install|receiv|restor).*snapshot|snapshot.*(sent|install|receiv)`)
 
 // signsInLogs returns a sign for each kind of line that has been logged.
 func signsInLogs(logs []*nodelog.Follower) (signs []sign) {
@@ -114,8 +110,7 @@ func signsInLogs(logs []*nodelog.Follower) (signs []sign) {
 	seen := map[sign]bool{}
 	for _, log := range logs {
 		for _, line := range first(linesPerLog, log.Lines()) {
-			line = line[:min(len(line), bytesPerLine)]
-			kind := strings.Join(strings.Fields(variable.ReplaceAllString(line, "")), " ")
+			kind := crash.Generalize(line[:min(len(line), bytesPerLine)])
 			if found := (sign{kind, logLineWeight}); !seen[found] {
 				seen[found], signs = true, append(signs, found)
 				if snapshotLine.MatchString(kind) && !seen[snapshotSent] {

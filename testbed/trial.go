@@ -145,7 +145,8 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	defer closePlan()
 	attacker := nemesis.New(nemesis.Config{
 		Cluster: c, Watcher: watcher, Clients: driver, Log: driver.log, Played: played,
-		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios, Guide: t.options.guide(t.Setup), Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
+		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios,
+		Guide: t.options.guide(t.Setup), SomeFaults: t.options.SomeFaults, Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
 		Record: func(record history.Record) {
 			t.fail(t.events.Add(t.recorder.Append(record)))
 			// Ask for the roles as a fault ends. As it begins, a call to a node that is going down may hang.
