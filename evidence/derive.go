@@ -108,10 +108,10 @@ func (l *Log) book(outages Spans, faults []history.Fault, inForce Spans) (sum Ou
 	return sum, unexplained
 }
 
-// cause returns the fault in force that began nearest to the start of an
-// outage. Of those that began just about then, such as a stall of syncs and the
-// power cut that follows it, it is the one that lasted. With none in force it is
-// the last to have ended, since a node that comes back may depose the leader.
+// cause returns the fault to blame for an outage: of those in force, the one that
+// began nearest to its start. If several began about then, such as a stall of syncs
+// and the power cut that follows it, it is the one that ended last. With none in force
+// it is the latest to have ended, since a node that comes back may depose the leader.
 func (l *Log) cause(outage Span, recent []history.Fault) history.Fault {
 	if len(recent) == 0 {
 		return history.Fault{Kind: NoFault}

@@ -106,6 +106,7 @@ func replay(cmd *cobra.Command, run testbed.Options, times int) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	meter := newMeter(cmd.ErrOrStderr())
+	run.Publish = (&reports.Series{Dir: dir}).Publish // each report links to the index
 	var entries []reports.Entry
 	verdicts := map[check.Verdict]int{}
 	for i := 1; i <= times && ctx.Err() == nil; i++ {

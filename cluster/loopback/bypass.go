@@ -207,10 +207,10 @@ func (f *bypassFinder) list() []evidence.Bypass {
 	return list
 }
 
-// unexplained reports whether a port's connections of unknown origin must be
-// put down to peers. Where an outsider is known to call, they may be its own.
-// One that calls a peer port is taken to call them all, since a node may not
-// live long enough for that to be seen.
+// unexplained reports whether a port's connections of unknown origin must come from
+// peers. They need not if an outsider, such as a client, was seen to dial that port.
+// An outsider that dials one peer port is assumed to dial them all, since a node may
+// not live long enough for that to be seen.
 func (f *bypassFinder) unexplained(to target) bool {
 	for other := range f.origins {
 		if (other == to || f.isPeerPort(other) && f.isPeerPort(to)) && f.count(other, originOutsider) > 0 {
