@@ -71,6 +71,10 @@ func (a args) share(name string) float64 {
 
 // mayBe reports whether a step that has not been drawn can have one of some values.
 func mayBe(step Step, name string, values ...string) bool {
-	words := strings.FieldsFunc(strings.ToLower(given(step, name)), func(r rune) bool { return strings.ContainsRune("|, ", r) })
-	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(values, word) })
+	return slices.ContainsFunc(possibleWords(step, name), func(word string) bool { return slices.Contains(values, word) })
+}
+
+// possibleWords returns the words in all the choices for one of a step's values.
+func possibleWords(step Step, name string) []string {
+	return strings.FieldsFunc(strings.ToLower(given(step, name)), func(r rune) bool { return strings.ContainsRune("|, ", r) })
 }

@@ -23,7 +23,7 @@ func (s *Scene) Do(steps ...Step) {
 	}
 	d := &dealer{vetter: s.vetter, rand: s.rand, used: Draws{}}
 	for _, b := range s.blows {
-		d.named = append(d.named, b.label)
+		d.named.add(b.label)
 	}
 	for _, step := range d.deal(steps, "") {
 		s.do(step)

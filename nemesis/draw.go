@@ -20,7 +20,7 @@ type dealer struct {
 	// preset are the numbers to use where there is one, and used are all that were.
 	preset, used Draws
 	// named are the labels of the steps that have been dealt.
-	named []string
+	named labelSet
 }
 
 func (d *dealer) number(place string) float64 {
@@ -51,7 +51,8 @@ func (d *dealer) deal(steps []Step, within string) (plain []Step) {
 		case step.Do == "scenario":
 			plain = append(plain, d.include(step, place)...)
 		case !d.dangles(step):
-			plain, d.named = append(plain, step), append(d.named, terms(step.With["as"])...)
+			plain = append(plain, step)
+			d.named.add(terms(step.With["as"])...)
 		}
 	}
 	return plain
@@ -60,9 +61,12 @@ func (d *dealer) deal(steps []Step, within string) (plain []Step) {
 // dangles reports whether a step uses the label of a fault that was not drawn, as in
 // "heal: inbound". A heal whose word is also a kind of fault means that kind.
 func (d *dealer) dangles(step Step) bool {
-	undrawn := slices.DeleteFunc(without(d.labels, d.named...), func(label string) bool { return step.Do == "heal" && d.verbs[label].fault != nil })
+	undrawn := func(word string) bool {
+		healsKind := step.Do == "heal" && d.verbs[word].fault != nil
+		return d.labels[word] && !d.named[word] && !healsKind
+	}
 	for name, p := range d.verbs[step.Do].params {
-		if p.labelled && mayBe(step, name, undrawn...) {
+		if p.labelled && slices.ContainsFunc(possibleWords(step, name), undrawn) {
 			return true
 		}
 	}

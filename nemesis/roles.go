@@ -155,7 +155,7 @@ func (v *vetter) namesNodes(word string) bool {
 		return strings.Contains(voterLetters[:min(size, len(voterLetters))]+spareLetters[:min(v.Spares, len(spareLetters))], word)
 	}
 	_, isRole := roleNamed(word)
-	return isRole || slices.Contains(v.labels, word)
+	return isRole || v.labels[word]
 }
 
 var labelWord = regexp.MustCompile(`^[a-z][a-z0-9_-]+$`)

@@ -34,7 +34,7 @@ func healVerb() verb {
 	what := valueType{labelled: true, vet: func(v *vetter, text string) error {
 		word := strings.ToLower(text)
 		isKind := v.verbs[word].fault != nil || slices.ContainsFunc(Faults, func(f Fault) bool { return f.Kind().Name == word })
-		if word != "all" && !isKind && !slices.Contains(v.labels, word) {
+		if word != "all" && !isKind && !v.labels[word] {
 			return errors.New("want all, a kind of fault, or the name that an earlier step gave with as")
 		}
 		return nil

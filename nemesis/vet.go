@@ -16,11 +16,23 @@ type vetter struct {
 	verbs     map[string]verb
 	scenarios []Scenario // those that a step can name
 	// labels are the names that earlier steps gave to their faults.
-	labels []string
+	labels labelSet
 	// absent says why the run lacks some other kinds of fault.
 	absent map[string]error
 	// unused are verbs that the run would have if its plan used them.
 	unused []string
+}
+
+// A labelSet holds names of faults. A plan may give a new one in every step.
+type labelSet map[string]bool
+
+func (s *labelSet) add(labels ...string) {
+	if *s == nil {
+		*s = labelSet{}
+	}
+	for _, label := range labels {
+		(*s)[label] = true
+	}
 }
 
 func newVetter(c cluster.Config, faults []Fault, own []Scenario) *vetter {
@@ -30,7 +42,7 @@ func newVetter(c cluster.Config, faults []Fault, own []Scenario) *vetter {
 // mistakes returns what is wrong with one step, apart from its branches.
 func (v *vetter) mistakes(step Step) (all []error) {
 	// Even a step that is wrong gives its name, so that one mistake is not reported as several.
-	defer func() { v.labels = append(v.labels, without(terms(step.With["as"]), v.labels...)...) }()
+	defer v.labels.add(terms(step.With["as"])...)
 	verb, known := v.verbs[step.Do]
 	switch {
 	case v.absent[step.Do] != nil:

@@ -99,13 +99,13 @@ func (w *Written) Vet(c cluster.Config, faults, known []Fault, absent map[string
 	var labels []string
 	planfile.Walk(w.steps, func(step *Step) {
 		if step.Do == "settle" { // which heals and forgets all faults
-			labels, w.vetter.labels = append(labels, without(w.vetter.labels, labels...)...), nil
+			labels, w.vetter.labels = slices.AppendSeq(labels, maps.Keys(w.vetter.labels)), nil
 		}
 		for _, err := range w.vetter.mistakes(*step) {
 			w.file.Mistakes.Note(step.Line, "%v", err)
 		}
 	})
-	w.vetter.labels = append(w.vetter.labels, labels...)
+	w.vetter.labels.add(labels...)
 	return w.file.Err()
 }
 

@@ -315,6 +315,20 @@ func TestAPlanThatMultipliesThroughAliasesIsRefused(t *testing.T) {
 }
 
 // Whatever passes as a plan can be drawn, and what is drawn is a plan that leaves nothing to draw.
+// Time that grew with the cube of the names would take minutes here.
+func TestAPlanWithManyNamesIsDrawnAtOnce(t *testing.T) {
+	const faults = 4000
+	text := []byte("steps:\n")
+	for i := range faults {
+		text = fmt.Appendf(text, "  - {pause: follower, as: p%[1]d}\n  - heal: p%[1]d\n", i)
+	}
+	plan, began := mustWrite(t, string(text)), time.Now()
+	steps := (&dealer{vetter: plan.vetter, rand: fixedRand(), used: Draws{}}).deal(plan.steps, "")
+	if took := time.Since(began); len(steps) != 2*faults || took > 20*time.Second {
+		t.Errorf("drew %d steps in %v", len(steps), took)
+	}
+}
+
 func FuzzPlan(f *testing.F) {
 	for name := range builtInSteps() {
 		text, _ := scenarioFiles.ReadFile("scenarios/" + name + ".yaml")
