@@ -66,7 +66,7 @@ func TestEachWrongWatchIsExplainedAndItsFileShowsTheSame(t *testing.T) {
 		script     *watchScript
 		kind, says string
 	}{
-		{three().watch(5, b), "missed-event", `The next event that it got from revision 5 on was "b" at revision 9. It skipped a delete at revision 5, which client 1's commit → 5 shows.`},
+		{three().watch(5, b), "missed-event", `The next event that it got from revision 5 on was "b" at revision 9. It skipped a delete at revision 5, which client 1's commit null → 5 shows.`},
 		{three().op("commit", `"c"`, history.Info, "").commit(change{12, "d"}).watch(9, b, change{10, "c"}).watch(3, a, gone, b, change{12, "d"}),
 			"missed-event", `It skipped "c" at revision 10, which client 5's watch from revision 9 shows.`},
 		{three().watch(1, a, gone, gone), "event-out-of-order", "It got a delete at revision 5 twice."},

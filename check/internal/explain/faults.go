@@ -116,6 +116,9 @@ func (n narrator) states(active []history.Fault, op *history.Op) (clauses []stri
 		if f.State == "" || nodes == "" {
 			clauses = append(clauses, faultName(f)+" was under way")
 		} else if i, ok := clauseOn[nodes]; ok {
+			if strings.Contains(clauses[i]+state, " until ") { // which holds for one of the states only
+				clauses[i] += ","
+			}
 			clauses[i] += " and " + state + outcome(f)
 		} else {
 			clauseOn[nodes] = len(clauses)

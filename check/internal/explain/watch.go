@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"faultline/check/internal/models"
 	"faultline/check/internal/trusted"
 	"faultline/history"
+	"faultline/internal/visible"
 )
 
 var watchKinds = map[trusted.BreachKind]Kind{
@@ -42,10 +44,22 @@ func Watch(r *trusted.Revisions, b trusted.Breach) *Anomaly {
 			cut, _ := json.Marshal(stream) // its values are JSON already
 			recordAt(records, op.Call).Value = history.Int(stream.From)
 			cutDown(recordAt(records, op.Return), history.Value(cut))
+			n.showEvents(a.Proof.Ops, op, stream.Events)
 		}
 	}
 	a.Proof.Records, a.Proof.Direct = renumber(records), true
 	return a
+}
+
+// showEvents labels a watch's row with the events that matter.
+func (n narrator) showEvents(rows []Shown, watch *history.Op, events []models.Event) {
+	var got []string
+	for _, event := range events {
+		got = append(got, n.event(trusted.Sighting{Event: event}))
+	}
+	if i := slices.IndexFunc(rows, func(row Shown) bool { return row.Call == int(watch.Call) }); i >= 0 {
+		rows[i].Label, rows[i].Whole = visible.Text("watch got "+strings.Join(got, ", ")), "watch → "+string(n.Value(watch.Result))
+	}
 }
 
 func (n narrator) breach(b trusted.Breach) string {
@@ -54,7 +68,7 @@ func (n narrator) breach(b trusted.Breach) string {
 	case b.Kind == trusted.Gap:
 		return fmt.Sprintf("The next event that it got from revision %d on was %s. It skipped %s, which %s shows.", b.From, seen, other, witness)
 	case b.Kind == trusted.Unwritten:
-		return "It got " + seen + ", but no commit that could have happened by then does that."
+		return "It got " + seen + ", but no commit that could have happened by then made that event."
 	case b.Kind == trusted.Backward:
 		return fmt.Sprintf("It got revision %d, but %s had completed with revision %d before it began.", b.Seen.Revision, witness, b.Other.Revision)
 	case b.Kind == trusted.Conflict:

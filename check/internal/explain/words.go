@@ -53,7 +53,7 @@ func (n narrator) label(op *history.Op) string {
 		return f
 	case op.F == history.Write || op.F == history.Put || op.F == history.Append || op.F == history.Add || op.F == history.Enqueue:
 		return f + " " + n.show(n.Value(op.Arg))
-	case op.F != history.Read && op.F != history.Get && op.Arg > history.SymNull:
+	case op.F != history.Read && op.F != history.Get && op.Arg > history.SymNull, f == "commit" && op.Arg == history.SymNull:
 		f += " " + n.show(n.Value(op.Arg))
 	}
 	if op.Outcome == history.OK && op.Result != history.Absent {
