@@ -56,8 +56,8 @@ dist-%: NAME = faultline-$(VERSION)-$*
 dist-%:
 	GOOS=$(firstword $(subst -, ,$*)) GOARCH=$(lastword $(subst -, ,$*)) \
 		$(BUILD) -o dist/$(NAME)/ $(if $(filter linux-%,$*),./cmd/...,./cmd/histcheck)
-	cp -R README.md CHANGELOG.md docs dist/$(NAME)
-	tar -C dist --owner=0 --group=0 -czf dist/$(NAME).tar.gz $(NAME)
+	cp -R README.md CHANGELOG.md docs deploy examples dist/$(NAME)
+	tar -C dist --exclude='*/examples/*/bin' --exclude=runs --owner=0 --group=0 -czf dist/$(NAME).tar.gz $(NAME)
 	rm -r dist/$(NAME)
 
 clean:

@@ -25,6 +25,18 @@ func printableLines(text string) []string {
 	return lines
 }
 
+// headline is the first line of a reason or a notice.
+func headline(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// afterHeadline is the other lines, which are usually a node's log.
+func afterHeadline(text string) string {
+	_, rest, _ := strings.Cut(text, "\n")
+	return rest
+}
+
 // columns measures text the same way in every locale.
 var columns = &runewidth.Condition{}
 

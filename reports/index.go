@@ -89,16 +89,7 @@ func (x *index) Workloads() string {
 }
 
 // Headline is the first line of an entry's summary.
-func (e Entry) Headline() string {
-	line, _, _ := strings.Cut(e.Summary, "\n")
-	return line
-}
-
-// Rest is the other lines, which are usually a node's log.
-func (e Entry) Rest() string {
-	_, rest, _ := strings.Cut(e.Summary, "\n")
-	return rest
-}
+func (e Entry) Headline() string { return headline(e.Summary) }
 
 // Name is what an entry is called.
 func (x *index) Name(e Entry) string { return e.name(x.outDir) }

@@ -24,6 +24,8 @@ type page struct {
 	Title      string
 	Scope      string
 	Lead       string // the first paragraph, unless there is a violation
+	Reason     string
+	Output     string // the reason's further lines
 	Caveats    []string
 	Tested     []fact
 	Command    string
@@ -74,6 +76,12 @@ func (r *Report) newPage(outDir string) *page {
 		p.Violations = append(p.Violations, r.newViolation(f, i+1))
 	}
 	p.Title, p.Lead = r.heading()
+	p.Reason, p.Output = headline(r.Result.Reason), afterHeadline(r.Result.Reason)
+	if r.crash() != nil && strings.HasSuffix(p.Reason, p.Title) {
+		p.Reason = "" // the heading says it
+	} else if r.Result.Verdict == check.Unknown {
+		p.Reason = strings.ReplaceAll(p.Reason, "); ", ");\n") // a line for each doubt, which ends with its advice
+	}
 	var first check.Anomaly
 	if len(p.Violations) > 0 {
 		first, p.Title = p.Violations[0].Anomaly, p.Violations[0].Title
@@ -86,6 +94,11 @@ func (r *Report) newPage(outDir string) *page {
 		p.Recipe = r.newRecipe()
 	}
 	return p
+}
+
+// HasCores is false if nothing is wrong, or only that data was destroyed.
+func (p *page) HasCores() bool {
+	return slices.ContainsFunc(p.Violations, func(v violation) bool { return len(v.Proof.Ops) > 0 })
 }
 
 func (r *Report) heading() (title, lead string) {

@@ -104,7 +104,9 @@ func (r *Report) caveats() []string {
 		if r.Result.Verdict == check.Valid {
 			caveats = untried(knownKinds(r.Run), countKinds(r.Faults))
 		}
-		caveats = append(caveats, r.Run.LeftOut...)
+		if r.Result.Verdict != check.Invalid { // a violation stands, whatever was left out
+			caveats = append(caveats, r.Run.LeftOut...)
+		}
 		if prefix := r.Run.KeyPrefix; prefix != "" {
 			caveats = append(caveats, "The run's keys are still in the cluster, under the prefix "+prefix)
 		}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"faultline/check"
+	"faultline/evidence"
 	"faultline/history"
 	"faultline/runfolder"
 )
@@ -114,6 +115,18 @@ func TestAViolationWithoutAProofHasAHeading(t *testing.T) {
 	r.Result.Anomalies = []check.Anomaly{{Kind: "destroyed-data", Summary: "Destroyed data: no stream. It was never found again."}}
 	if p := r.newPage(""); p.Title != "Destroyed data: no stream" || p.Violations[0].Text != "It was never found again." {
 		t.Errorf("got %q and %q", p.Title, p.Violations[0].Text)
+	}
+}
+
+func TestDestroyedDataPromisesNoCore(t *testing.T) {
+	r := asRun(t, staleRead().report(t), "no stream\n")
+	r.Result.Anomalies = []check.Anomaly{{Kind: evidence.DestroyedData, Summary: "Destroyed data: no stream. It was never found again."}}
+	r.Result.Notices = []string{"Its log ends:\nfatal: no stream"}
+	must(t, Write(t.Context(), r.Dir, r))
+	page := readFile(t, r.Dir, runfolder.ReportFile)
+	wantText(t, page, "The end of each node's log", `<pre class="output" tabindex="0">fatal: no stream</pre>`)
+	if strings.Contains(page, "For a bug report") {
+		t.Error("the page has a section for files that do not exist")
 	}
 }
 
@@ -290,5 +303,5 @@ func TestAPageClaimsOnlyWhatWasDecided(t *testing.T) {
 	wantText(t, written(newScript().ok(1*ms, "commit", "4").ok(2*ms, "watch", `{"from":1,"events":[{"revision":4,"value":4}]}`), ""),
 		"an order of the commits and reads", "The watches were checked directly")
 	wantText(t, written(newScript().ok(1*ms, "commit", "4").ok(2*ms, "watch", `{"from":1,"events":[{"revision":4,"value":5}]}`), ""),
-		"The direct check of watches rejects it", "histcheck check core-1.jsonl")
+		"The direct check of watches rejects it", "histcheck check core-1.jsonl", "No sequence of events explains", "watch got 5 at revision 4")
 }

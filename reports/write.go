@@ -106,14 +106,16 @@ func save(outDir, name string, data []byte) error {
 // render fills in the template of that name, and saves it under that name.
 func render[T *page | *index](outDir, name string, data T) error {
 	t, err := template.New(name).Funcs(template.FuncMap{
-		"text":    Printable,
-		"lines":   func(text string) string { return strings.Join(printableLines(text), "\n") },
-		"count":   count,
-		"plural":  plural,
-		"capital": spell.Capital,
-		"key":     keyName,
-		"style":   asset[template.CSS],
-		"script":  asset[template.JS],
+		"text":     Printable,
+		"lines":    func(text string) string { return strings.Join(printableLines(text), "\n") },
+		"headline": headline,
+		"rest":     afterHeadline,
+		"count":    count,
+		"plural":   plural,
+		"capital":  spell.Capital,
+		"key":      keyName,
+		"style":    asset[template.CSS],
+		"script":   asset[template.JS],
 	}).ParseFS(assets, "assets/*.html")
 	if err != nil {
 		return err

@@ -16,6 +16,12 @@ for (const button of document.querySelectorAll(".copy")) {
   });
 }
 
+// A line must not break within a flag, or between a number and its unit or its client.
+for (const element of document.querySelectorAll("code, .lead, .caveats p, .tested dd:not(:has(*)), .names .op b")) {
+  const parts = element.textContent.split(/(--[a-z-]{1,20}|\d [mµn]?s\b|client \d\d?\b)/);
+  element.replaceChildren(...parts.map((part, i) => (i % 2 ? Object.assign(document.createElement("span"), { className: "unbroken", textContent: part }) : part)));
+}
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 for (const button of document.querySelectorAll(".sort")) {

@@ -71,7 +71,7 @@ function fitLabels(canvas) {
     changes.push([text, "after", after], [text, "cramped", !after && fault.offsetWidth < 36]);
   }
   for (const text of canvas.querySelectorAll(".arrow span, .gap span, .neighbour span")) {
-    const needed = text.closest(".arrow") ? text.offsetWidth + 16 : Math.min(text.offsetWidth, 64);
+    const needed = text.closest(".arrow") ? text.offsetWidth + 16 : Math.min(text.offsetWidth + 6, 64);
     changes.push([text, "cramped", text.parentElement.offsetWidth < needed]);
   }
   for (const [element, name, on] of changes) element.classList.toggle(name, on);
