@@ -70,7 +70,7 @@ func (d *digest) cover(entries []Entry) {
 			faults[kind] += n
 		}
 		if e.Run != nil {
-			known, d.Caveats = appendNew(known, knownKinds(e.Run)), appendNew(d.Caveats, e.Run.LeftOut)
+			known = appendNew(known, knownKinds(e.Run))
 		}
 	}
 	if sum.runs+bare == 0 {
@@ -86,10 +86,30 @@ func (d *digest) cover(entries []Entry) {
 	for _, kind := range kindsIn(known, faults) {
 		d.Coverage = append(d.Coverage, fact{kind + " faults", count(faults[kind])})
 	}
-	d.Caveats = append(d.Caveats, untried(known, faults)...)
+	d.Caveats = append(leftOut(entries), untried(known, faults)...)
 	if sum.runs > 0 && sum.runs < len(entries) {
 		d.Caveats = append(d.Caveats, fmt.Sprintf("Successes, times and changes of leader are those of the %s with evidence.", plural(sum.runs, "run")))
 	}
+}
+
+// leftOut gathers what the runs could not test. What holds for only some says for how many.
+func leftOut(entries []Entry) (notes []string) {
+	runs := map[string]int{}
+	for _, e := range entries {
+		if e.Run == nil {
+			continue
+		}
+		notes = appendNew(notes, e.Run.LeftOut)
+		for _, note := range e.Run.LeftOut {
+			runs[note]++
+		}
+	}
+	for i, note := range notes {
+		if runs[note] < len(entries) {
+			notes[i] = fmt.Sprintf("In %s of %s: %s", count(runs[note]), plural(len(entries), "run"), note)
+		}
+	}
+	return notes
 }
 
 func appendNew(list, more []string) []string {

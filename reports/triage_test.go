@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +68,13 @@ func TestMembershipIsCountedOnce(t *testing.T) {
 	run := &runfolder.Run{Changes: 3, Faults: map[string]int{"membership": 3}}
 	if covered := fmt.Sprint(newDigest([]Entry{{Run: run}}).Coverage); strings.Count(covered, "membership") != 1 {
 		t.Error(covered)
+	}
+}
+
+func TestWhatSomeRunsLeftOutIsNotSaidOfAll(t *testing.T) {
+	entries := []Entry{{Run: &runfolder.Run{LeftOut: []string{"No power.", "No actions."}}}, {Run: &runfolder.Run{LeftOut: []string{"No actions."}}}}
+	if got := leftOut(entries); !slices.Equal(got, []string{"In 1 of 2 runs: No power.", "No actions."}) {
+		t.Error(got)
 	}
 }
 
