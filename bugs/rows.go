@@ -97,4 +97,9 @@ var rows = []row{
 		number: 11, bug: "NATS 7549", affected: nats("2.12.1", ""),
 		flags: "--sync-interval always --faults corrupt,kill", anomaly: `^(lost-write|stale-read):.*corrupted`, limit: 10 * time.Minute,
 	},
+	{
+		// A replica that has diverged shows it only once it leads, and in any of these ways.
+		number: 12, bug: "hashicorp/raft 695", affected: hashicorp("fast path", "fast-path"), control: hashicorp("without it", "spec"),
+		flags: "--faults partition,pause", anomaly: `^(stale-read|lost-write|aborted-read|non-linearizable):`, limit: 10 * time.Minute,
+	},
 }

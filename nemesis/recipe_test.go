@@ -52,3 +52,20 @@ func TestWhatNeedsAStepGoesWithIt(t *testing.T) {
 		}
 	}
 }
+
+func TestLearnersAreNotCutOffWhereNoneAreAdded(t *testing.T) {
+	steps := MustParse("steps: [{membership: X, change: learn}, {partition: learners}, {kill: A}]")
+	if got := Without(steps, 2, 3); len(got) != 2 {
+		t.Errorf("with a learner:\n%s", planfile.Marshal(got))
+	}
+	if got := Without(steps, 0, 1); len(got) != 1 || got[0].Do != "kill" {
+		t.Errorf("without one:\n%s", planfile.Marshal(got))
+	}
+}
+
+func TestTimesAreRoundedToOneDigit(t *testing.T) {
+	got := Rounded(MustParse("steps: [{sleep: 0.234 elections}, {partition: A, pace: 0.454 leases}]"), time.Second)
+	if got[0].Arg != "200ms" || got[1].With["pace"] != "0.5 leases" {
+		t.Errorf("got\n%s", planfile.Marshal(got))
+	}
+}

@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -36,13 +37,18 @@ func Join(scenarios [][]Step) (steps []Step) {
 }
 
 // Without returns drawn steps less those from one index up to another, and less
-// what has no use without them: a heal of a fault that is gone, or a name that nothing uses.
+// what has no use without them: a heal of a fault that is gone, a name that nothing
+// uses, or a partition of learners where none are added.
 func Without(steps []Step, from, to int) []Step {
 	var gone []string
 	for _, step := range steps[from:to] {
 		gone = append(gone, labelOf(step))
 	}
-	scenarios := Split(slices.Concat(steps[:from], steps[to:]))
+	steps = slices.Concat(steps[:from], steps[to:])
+	if !slices.ContainsFunc(steps, func(step Step) bool { return step.Do == "membership" || step.Do == "scenario" }) {
+		steps = slices.DeleteFunc(steps, func(step Step) bool { return step.Do == "partition" && step.Arg == "learners" && labelOf(step) == "" })
+	}
+	scenarios := Split(steps)
 	for i, scenario := range scenarios {
 		scenarios[i] = tidy(scenario, gone)
 	}
@@ -141,11 +147,19 @@ func Rounded(steps []Step, election time.Duration) []Step {
 	steps = slices.Clone(steps)
 	for i, step := range steps {
 		for _, name := range append(slices.Collect(maps.Keys(step.With)), "") {
-			if s, err := parseSpan(given(step, name)); err == nil && s != (span{}) && s.leases == 0 && name != "match" {
-				rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(s.at(election)), 'g', 1, 64), 64)
-				steps[i] = set(steps[i], name, time.Duration(rounded).String())
+			switch s, err := parseSpan(given(step, name)); {
+			case err != nil || s == (span{}) || name == "match":
+			case s.leases > 0:
+				steps[i] = set(steps[i], name, fmt.Sprint(oneDigit(s.leases), " leases"))
+			default:
+				steps[i] = set(steps[i], name, time.Duration(oneDigit(float64(s.at(election)))).String())
 			}
 		}
 	}
 	return steps
+}
+
+func oneDigit(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 1, 64), 64)
+	return rounded
 }

@@ -176,10 +176,14 @@ func (s *search) focus(ctx context.Context) {
 	if len(nemesis.Split(s.best().steps)) < 2 {
 		return
 	}
+	shorter := func(c candidate) bool { return len(c.steps) < len(s.best().steps) && s.attempt(ctx, c) }
+	// The last one is the likeliest cause, and gets its full allowance.
+	if slices.ContainsFunc(endings(s.best(), s.played, 1), shorter) {
+		return
+	}
 	defer func(before time.Duration) { s.brief = before }(s.brief)
 	s.brief = s.glimpse()
-	tries := slices.Concat(endings(s.best(), s.played, 1), endings(s.best(), s.played[:max(0, len(s.played)-1)], 1), endings(s.best(), s.played, 2))
-	_ = slices.ContainsFunc(tries, func(c candidate) bool { return len(c.steps) < len(s.best().steps) && s.attempt(ctx, c) })
+	_ = slices.ContainsFunc(slices.Concat(endings(s.best(), s.played[:max(0, len(s.played)-1)], 1), endings(s.best(), s.played, 2)), shorter)
 }
 
 // allowance is three times what recent failures took, in which a candidate that
