@@ -53,6 +53,7 @@ type violation struct {
 	Timelines []timeline
 	Whole     []fact // the operations whose labels leave something out
 	Hidden    int    // operations of the core that have no row
+	Summed    bool   // the core may also have sums of a counter's adds
 
 	CoreFile, CoreCommand, PorcupineFile string
 }
@@ -146,7 +147,7 @@ func (r *Report) newViolation(f finding, n int) violation {
 	if v.Title == "" { // it is not from the checker, so it names no key
 		v.Title, v.Text, _ = strings.Cut(f.Summary, ". ")
 	}
-	v.Cycle = newCycle(f.Anomaly)
+	v.Cycle, v.Summed = newCycle(f.Anomaly), r.Result.Model == check.Counter
 	ops := coreOps(f.Anomaly)
 	v.Whole = wholeValues(ops)
 	v.Hidden = len(f.Proof.Ops) - len(ops)

@@ -188,6 +188,8 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	}
 	t.run.Evidence = driver.log.Derive(loaded, t.events.History().Faults, peers)
 	switch {
+	case cutShort && t.interrupted() && t.run.Evidence.Load.Duration() >= t.Settings.Duration.Duration:
+		t.doubt("the run was interrupted after its load, before the final reads were done")
 	case cutShort && t.interrupted():
 		t.doubt("the run was interrupted after %v of %v", t.run.Evidence.Load, t.Settings.Duration)
 	case cutShort:
