@@ -20,6 +20,10 @@ import (
 // shortestRun is the least time that is worth another run.
 const shortestRun = 10 * time.Second
 
+// mostFalseStarts is how often a cluster may fail to form before a try is given up.
+// Some releases do so now and then. Such a run tests nothing, so its time does not count.
+const mostFalseStarts = 3
+
 // hunter runs loadgen against releases.
 type hunter struct {
 	project, tools, loadgen string
@@ -71,20 +75,22 @@ func (h hunter) build(ctx context.Context, r release) error {
 // try does runs on fresh seeds until one shows the row's anomaly or the time is
 // up, since another violation ends a run early. Their folders start with prefix.
 func (h hunter) try(ctx context.Context, row row, r release, limit time.Duration, prefix string) (t try, err error) {
-	for run := 1; t.kind == "" && (run == 1 || limit-t.took >= shortestRun); run++ {
+	for run, falseStarts := 1, 0; t.kind == "" && falseStarts < mostFalseStarts && (t.took == 0 || limit-t.took >= shortestRun); run++ {
 		dir, began := fmt.Sprint(prefix, "-", run), time.Now()
 		result, err := h.run(ctx, dir, (limit - t.took).Round(time.Second), r.flags+" "+row.flags)
 		if err != nil {
 			return t, err
 		}
-		t.took += time.Since(began)
+		if result.Verdict == check.Error && result.Ops == 0 {
+			falseStarts++
+		} else {
+			t.took += time.Since(began)
+		}
 		fmt.Fprintf(h.log, "%s after %.1f s: %s\n", dir, t.took.Seconds(), t.add(result, regexp.MustCompile(row.anomaly)))
 		if result.Verdict == check.Valid {
 			if err := os.RemoveAll(dir); err != nil {
 				return t, err
 			}
-		} else if result.Verdict == check.Error && result.Ops == 0 {
-			break // it did not start, and nor would the next
 		}
 	}
 	return t, nil
