@@ -1,6 +1,4 @@
 # Damages data that a node cannot rebuild from its log, and reads it back from that node.
-# Many stores read through their leader, so the node gets two chances to become that.
-# It may be too damaged to vote, and then no leader comes, so those waits are short.
 steps:
   - load: all
   - {fill: 2400..4800, size: large, within: 5 elections}
@@ -8,11 +6,11 @@ steps:
   - {corrupt: follower-minority, files: largest, as: damaged}
   - {await: serving, at: damaged, within: 1 election}
   - read-back: damaged
-  - {kill: leader but damaged, as: first}
-  - {await: failover, at: all but first, within: 3 elections}
-  - read-back: damaged
-  - heal: first
-  - {await: serving, at: first, within: 3 elections}
-  - {kill: leader but damaged, as: second}
-  - {await: failover, at: all but second, within: 3 elections}
+  # Many stores read through their leader. A write that the sound followers miss leaves only the damaged to succeed it.
+  - {kill: followers but damaged, as: behind}
+  - {await: write, at: all but behind, within: 2 elections}
+  - {kill: leader but damaged, as: former}
+  - heal: behind
+  # A node may be too damaged to vote, and then no leader comes.
+  - {await: failover, at: all but former, within: 4 elections}
   - read-back: damaged
