@@ -19,7 +19,7 @@ type Action struct{}
 
 // Kind implements Fault.
 func (Action) Kind() Kind {
-	return Kind{Name: "action", Scenarios: []Scenario{builtIn("act"), builtIn("act-again-and-again"), builtIn("act-under-fire")}}
+	return Kind{Name: "action", Scenarios: []Scenario{builtIn("act")}}
 }
 
 // Obstacle implements Demanding.

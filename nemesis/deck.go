@@ -22,6 +22,8 @@ var combinations = []Scenario{
 	builtIn("depose-quietly", Partition{}, Pause{}),
 	builtIn("depose-quietly", Partition{}, Pause{}),
 	builtIn("feed-old-answers", Partition{}),
+	builtIn("act-again-and-again", Action{}),
+	builtIn("act-under-fire", Action{}),
 	builtIn("change-in-a-minority", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return !standsBy(t) }),
 	builtIn("promote-in-a-minority", Partition{}, Membership{}).only(standsBy),
 	builtIn("replace-in-a-minority", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return standsBy(t) && t.Joint }),

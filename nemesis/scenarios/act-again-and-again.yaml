@@ -1,4 +1,4 @@
-# Repeats each action under load. What one breaks may depend on the very moment at which it lands.
+# Keeps repeating one action under load.
 steps:
   - scenario: vary-load
-  - {action: each, during: 1..2 elections}
+  - {action: any, during: 1..3 elections}

@@ -1,6 +1,5 @@
-# Does what an operator might, under load.
+# Repeats each action under load. What one breaks may depend on the very moment at which it lands.
+# The time is not in elections, since this opens a round, also where those are slow.
 steps:
   - scenario: vary-load
-  - {action: any, at: leader, chance: 30%}
-  - action: any
-  - await: traffic
+  - {action: each, during: 2s}
