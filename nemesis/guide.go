@@ -21,6 +21,8 @@ type Guide struct {
 	closest map[string][]*play
 	// plays counts them all.
 	plays map[string]int
+	// tried are the kinds of fault that have had a scenario to themselves.
+	tried map[string]bool
 }
 
 // A play is one playing of a scenario.
@@ -73,19 +75,37 @@ func (g *Guide) takeRarest(round []Scenario, next int) {
 	for _, s := range round {
 		copies[s.Name]++
 	}
-	slices.SortStableFunc(round[next:], func(a, b Scenario) int {
-		return cmp.Compare(float64(g.plays[a.Name])/copies[a.Name], float64(g.plays[b.Name])/copies[b.Name])
-	})
+	played := func(s Scenario) float64 {
+		if g.bringsNewKind(s) {
+			return -1
+		}
+		return float64(g.plays[s.Name]) / copies[s.Name]
+	}
+	slices.SortStableFunc(round[next:], func(a, b Scenario) int { return cmp.Compare(played(a), played(b)) })
+}
+
+// bringsNewKind reports whether a scenario is that of a kind of fault which no run has tried. The caller holds mu.
+func (g *Guide) bringsNewKind(s Scenario) bool {
+	return len(s.Needs) == 1 && !g.tried[s.Needs[0].Kind().Name]
+}
+
+// hasTriedAll reports whether none of these scenarios brings a new kind of fault.
+func (g *Guide) hasTriedAll(scenarios []Scenario) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !slices.ContainsFunc(scenarios, g.bringsNewKind)
 }
 
 // begin counts a play as it starts, so that other runs turn to other scenarios.
-func (g *Guide) begin(scenario string) {
+func (g *Guide) begin(s Scenario) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.plays == nil {
-		g.plays = map[string]int{}
+		g.plays, g.tried = map[string]int{}, map[string]bool{}
 	}
-	g.plays[scenario]++
+	if g.plays[s.Name]++; len(s.Needs) == 1 {
+		g.tried[s.Needs[0].Kind().Name] = true
+	}
 }
 
 // suggest returns one of some scenarios, with a variation of the draws that took

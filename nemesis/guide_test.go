@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,6 +51,22 @@ func TestAGuidedRunSpendsMoreOnACutOffLeaderAndStillPlaysItsPlan(t *testing.T) {
 	none, all := count(nil)
 	if guided, own := count(new(Guide)); none != 0 || guided < 10 || len(own) != len(all) {
 		t.Errorf("%d and %d scenarios were the guide's, and %d of %d kinds were played", none, guided, len(own), len(all))
+	}
+}
+
+func TestANewGuideWaitsUntilEachKindOfFaultHasBeenTried(t *testing.T) {
+	opening := func(seed uint64, guide *Guide) (names []string) {
+		for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true}, 40).played {
+			if step.Do == "settle" {
+				names = append(names, step.Comment)
+			}
+		}
+		return names[:len(repeatable(simulated[:len(simulated)-1]))]
+	}
+	for seed := range uint64(4) {
+		if got, want := opening(seed, new(Guide)), opening(seed, nil); !slices.Equal(got, want) {
+			t.Errorf("seed %d opened with %q, want %q", seed, got, want)
+		}
 	}
 }
 

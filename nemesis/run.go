@@ -37,7 +37,8 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 				n.Guide.takeRarest(round, i)
 			}
 			allowance += n.play(scene(), round[i], nil)
-			for n.Guide != nil && allowance > 0 && ctx.Err() == nil {
+			// Each kind of fault comes first, since a slow system's soak has time for few scenarios.
+			for n.Guide != nil && n.Guide.hasTriedAll(round[i+1:]) && allowance > 0 && ctx.Err() == nil {
 				s := scene()
 				scenario, draws, ok := n.Guide.suggest(round, s.rand)
 				if !ok {
@@ -86,7 +87,7 @@ func (n *Nemesis) play(s *Scene, scenario Scenario, preset Draws) time.Duration 
 		n.noteVersions()
 		n.Played(Step{Do: "settle", Comment: scenario.Name + when(preset != nil, ", by the guide")})
 		if n.Guide != nil {
-			n.Guide.begin(scenario.Name)
+			n.Guide.begin(scenario)
 			signs := s.watchForSigns()
 			defer func() { n.Guide.learn(&play{scenario.Name, d.used, signs()}) }()
 		}
