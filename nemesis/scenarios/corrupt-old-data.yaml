@@ -5,7 +5,6 @@ steps:
   - sleep: 1 election
   - {corrupt: follower-minority, files: largest, as: damaged}
   - {await: serving, at: damaged, within: 1 election}
-  - read-back: damaged
   # Many stores read through their leader. A write that the sound followers miss leaves only the damaged to succeed it.
   - {kill: followers but damaged, as: behind}
   - {await: write, at: all but behind, within: 2 elections}
@@ -13,4 +12,5 @@ steps:
   - heal: behind
   # A node may be too damaged to vote, and then no leader comes.
   - {await: failover, at: all but former, within: 4 elections}
+  # Not earlier, since a final read may write its key again, which would repair it.
   - read-back: damaged
