@@ -96,6 +96,14 @@ func (g *Guide) hasTriedAll(scenarios []Scenario) bool {
 	return !slices.ContainsFunc(scenarios, g.bringsNewKind)
 }
 
+// Reopen has each kind of fault tried again. It is for a run whose cluster stopped for
+// good: one of the faults did harm there, and another time the harm may be provable.
+func (g *Guide) Reopen() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	clear(g.tried)
+}
+
 // begin counts a play as it starts, so that other runs turn to other scenarios.
 func (g *Guide) begin(s Scenario) {
 	g.mu.Lock()

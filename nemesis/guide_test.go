@@ -54,7 +54,7 @@ func TestAGuidedRunSpendsMoreOnACutOffLeaderAndStillPlaysItsPlan(t *testing.T) {
 	}
 }
 
-func TestANewGuideWaitsUntilEachKindOfFaultHasBeenTried(t *testing.T) {
+func TestANewOrReopenedGuideWaitsUntilEachKindOfFaultHasBeenTried(t *testing.T) {
 	opening := func(seed uint64, guide *Guide) (names []string) {
 		for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true}, 40).played {
 			if step.Do == "settle" {
@@ -63,10 +63,12 @@ func TestANewGuideWaitsUntilEachKindOfFaultHasBeenTried(t *testing.T) {
 		}
 		return names[:len(repeatable(simulated[:len(simulated)-1]))]
 	}
+	guide := new(Guide)
 	for seed := range uint64(4) {
-		if got, want := opening(seed, new(Guide)), opening(seed, nil); !slices.Equal(got, want) {
+		if got, want := opening(seed, guide), opening(seed, nil); !slices.Equal(got, want) {
 			t.Errorf("seed %d opened with %q, want %q", seed, got, want)
 		}
+		guide.Reopen()
 	}
 }
 

@@ -198,6 +198,9 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		t.run.Doubts = attacker.Doubts(t.judged(*t.run.Evidence))
 		if t.run.Unrecovered = unrecovered != nil; t.run.Unrecovered {
 			t.doubt("the cluster did not recover after the last heal: %v", unrecovered)
+			if t.options.Guide != nil {
+				t.options.Guide.Reopen()
+			}
 		}
 	}
 }
