@@ -68,7 +68,8 @@ func asRegisters(h *history.History) (*history.History, error) {
 		}
 	}
 	registers := builder.History()
-	registers.Faults, registers.Timed = h.Faults, h.Timed
+	registers.TakeFaults(h)
+	registers.Timed = h.Timed
 	return registers, nil
 }
 

@@ -111,6 +111,16 @@ func TestCommitsThatOverlapMayTakeTheirRevisionsInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestAStaleReadAmongWatchesNamesTheFaultAroundIt(t *testing.T) {
+	a := change{3, "a"}
+	s := new(watchScript).commit(a).watch(3, a)
+	s.records = append(s.records, history.Record{Index: len(s.records), Process: history.Nemesis, Type: history.Info, F: "pause", Value: `["n1"]`})
+	result := checkRecords(t, s.op("read", history.Null, history.OK, history.Null).records, Options{})
+	if result.Verdict != Invalid || !slices.Equal(result.Anomalies[0].Faults, []string{"pause"}) {
+		t.Error(result)
+	}
+}
+
 func TestAWatchIsNotCountedAmongTheWrites(t *testing.T) {
 	a := change{3, "a"}
 	records := new(watchScript).commit(a).watch(3, a).op("read", history.Null, history.OK, history.Null).records

@@ -28,6 +28,9 @@ func (h *History) FaultsNear(op *Op) (near []Fault) {
 	return near
 }
 
+// TakeFaults gives h the faults of the history that it was derived from, whose positions it must share.
+func (h *History) TakeFaults(from *History) { h.Faults, h.faultIndex = from.Faults, from.faultIndex }
+
 // faultsOfKind holds indexes into a history's Faults.
 type faultsOfKind struct {
 	all    outlasting
