@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/exec"
@@ -189,7 +190,7 @@ func newStage(t *testing.T, f *fake, system cluster.System, nodes int, config Co
 	}
 	f.voters = c.Founders()
 	s := &stage{fake: f}
-	config.Cluster, config.Clients, config.Duration = c, f, time.Hour
+	config.Cluster, config.Clients, config.Duration = c, f, cmp.Or(config.Duration, time.Hour)
 	config.Log = evidence.NewLog(evidence.Config{Election: f.traits.Election, Now: func() int64 { return int64(time.Since(began)) }})
 	config.Watcher = NewWatcher(c, config.Log)
 	config.Record = func(r history.Record) {

@@ -56,7 +56,7 @@ func TestAGuidedRunSpendsMoreOnACutOffLeaderAndStillPlaysItsPlan(t *testing.T) {
 
 func TestANewOrReopenedGuideWaitsUntilEachKindOfFaultHasBeenTried(t *testing.T) {
 	opening := func(seed uint64, guide *Guide) (names []string) {
-		for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true}, 40).played {
+		for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true, Duration: 40 * election}, 40).played {
 			if step.Do == "settle" {
 				names = append(names, step.Comment)
 			}
@@ -72,11 +72,28 @@ func TestANewOrReopenedGuideWaitsUntilEachKindOfFaultHasBeenTried(t *testing.T) 
 	}
 }
 
+func TestALongRunOpensWithEachKindOfFaultWhateverTheGuideHasSeen(t *testing.T) {
+	opening := func(guide *Guide) (names []string) {
+		for _, step := range perform(t, Config{Plan: Deck{}, Seed: 1, Guide: guide, SomeFaults: true, Duration: 100 * election}, 40).played {
+			if step.Do == "settle" {
+				names = append(names, step.Comment)
+			}
+		}
+		return names[:len(repeatable(simulated[:len(simulated)-1]))]
+	}
+	guide, want := new(Guide), opening(nil)
+	for run := range 2 {
+		if got := opening(guide); !slices.Equal(got, want) {
+			t.Errorf("run %d opened with %q, want %q", run, got, want)
+		}
+	}
+}
+
 func TestShortRunsThatShareAGuideGetThroughTheRoundTogether(t *testing.T) {
 	kinds := func(guide *Guide) int {
 		names := map[string]bool{}
 		for seed := range uint64(12) {
-			for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true}, 6).played {
+			for _, step := range perform(t, Config{Plan: Deck{}, Seed: seed, Guide: guide, SomeFaults: true, Duration: 6 * election}, 6).played {
 				if step.Do == "settle" {
 					names[strings.TrimSuffix(step.Comment, ", by the guide")] = true
 				}

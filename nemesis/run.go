@@ -31,14 +31,14 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
 		n.upgradeWhatIsDue(ctx, began)
 		round := n.Plan.Round(scene().rand, repeatable(n.Faults), n.Cluster.Traits)
+		opening := n.opening()
 		for i := range round {
-			// The opening has each kind of fault, which most runs need in order to pass.
-			if n.Guide != nil && (n.SomeFaults || i >= len(repeatable(n.Faults))) {
+			if n.Guide != nil && i >= opening {
 				n.Guide.takeRarest(round, i)
 			}
 			allowance += n.play(scene(), round[i], nil)
 			// Each kind of fault comes first, since a slow system's soak has time for few scenarios.
-			for n.Guide != nil && n.Guide.hasTriedAll(round[i+1:]) && allowance > 0 && ctx.Err() == nil {
+			for n.Guide != nil && i+1 >= opening && n.Guide.hasTriedAll(round[i+1:]) && allowance > 0 && ctx.Err() == nil {
 				s := scene()
 				scenario, draws, ok := n.Guide.suggest(round, s.rand)
 				if !ok {
@@ -50,6 +50,15 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// opening returns how many scenarios of a round the guide leaves alone. They have each kind of fault,
+// which most runs need in order to pass, and which each workload should meet. A soak's short runs have no time for them.
+func (n *Nemesis) opening() int {
+	if n.SomeFaults && n.Duration < 60*n.Cluster.Traits.Election {
+		return 0
+	}
+	return len(repeatable(n.Faults))
 }
 
 // deal draws a scenario's steps. There are none if the run cannot play it.
