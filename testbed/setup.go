@@ -151,7 +151,7 @@ func (u *Setup) chooseFaults(faults []nemesis.Fault) (err error) {
 		switch kind, obstacle := fault.Kind(), u.obstacle(fault); {
 		case obstacle != nil && slices.Contains(asked, kind.Name):
 			err = errors.Join(err, fmt.Errorf("--faults %s: %w", kind.Name, obstacle))
-		case obstacle != nil && !kind.OptIn && asked == nil:
+		case obstacle != nil && !kind.OptIn:
 			u.leftOut = append(u.leftOut, fmt.Sprintf("There were no %s faults: %v.", kind.Name, obstacle))
 		case slices.Contains(asked, kind.Name), asked == nil && !kind.OptIn, upgrades && obstacle == nil:
 			u.faults, u.Cluster.Spares = append(u.faults, fault), max(u.Cluster.Spares, kind.Spares)
