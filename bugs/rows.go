@@ -72,8 +72,9 @@ var rows = []row{
 	},
 	{
 		// The stream is at risk only until the first snapshot of the metadata, so short runs serve best.
+		// Kills also break cas in both releases, which would end most runs of another workload.
 		number: 6, bug: "NATS 6888", affected: nats("2.10.22", ""), control: nats("2.10.23", ""),
-		flags: "--faults kill --duration 45s", anomaly: `^destroyed-data:.*stream not found`, limit: 10 * time.Minute,
+		flags: "--workload set --faults kill --duration 45s", anomaly: `^destroyed-data:.*stream not found`, limit: 10 * time.Minute,
 	},
 	{
 		// The record that created the stream is not synced either, so an early cut takes all its writes at once.
