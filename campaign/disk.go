@@ -83,7 +83,7 @@ func (k *kept) dropHistoryAndLogs() error {
 
 func (k *kept) dropAllButVerdict() error {
 	verdict := []string{runfolder.RunFile, runfolder.ResultFile}
-	if !k.passed { // the seed alone does not repeat a guided run
+	if !k.passed { // the seed alone does not repeat a soak's run
 		verdict = append(verdict, runfolder.PlanFile)
 	}
 	if err := removeWhere(k.dir, func(name string) bool { return !slices.Contains(verdict, name) }); err != nil {

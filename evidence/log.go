@@ -126,16 +126,6 @@ func (l *Log) silence(key listener) *silence {
 	return l.silences[key]
 }
 
-// Answered counts the clients' requests that a node has carried out.
-func (l *Log) Answered(node string) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if count := l.nodes[node]; count != nil {
-		return count.Answered
-	}
-	return 0
-}
-
 // claim is a node's announcement that it leads. term is 0 where there are none.
 type claim struct {
 	node string

@@ -33,7 +33,6 @@ soak has finished, they are unknown at best.`,
 	shard := cmd.Flags().String("shard", "1/1", "I/N: the I-th of N jobs, whose seeds are disjoint")
 	out := cmd.Flags().String("out", "", "the folder for runs and summaries (default: a new one under runs/)")
 	maxDisk := cmd.Flags().String("max-disk", "2GiB", "how much the failed runs may keep; past that they lose their histories, violations last")
-	unguided := cmd.Flags().Bool("unguided", false, "play only what each run's seed draws, and no variations of near misses")
 	parallel := cmd.Flags().Int("parallel", 0, "the most runs at once (default: as many as fit without starving them)")
 	maxFailures := cmd.Flags().Int("max-failures", 0, "end early, after this many invalid or error runs (default: no limit)")
 	flags := addSettingFlags(cmd, c)
@@ -51,9 +50,7 @@ soak has finished, they are unknown at best.`,
 			return err
 		}
 		fitNodes(cmd, &soak.Options)
-		if !*unguided {
-			soak.Guide = new(nemesis.Guide)
-		}
+		soak.Rotation = new(nemesis.Rotation)
 		c.allowParallel(&soak)
 		return runSoak(cmd, soak)
 	}

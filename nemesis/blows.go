@@ -21,11 +21,11 @@ func (s *Scene) Do(steps ...Step) {
 	if err != nil {
 		s.Cluster.Fail(fmt.Errorf("a scenario cannot be played: %w", err))
 	}
-	d := &dealer{vetter: s.vetter, rand: s.rand, used: Draws{}}
+	d := &dealer{vetter: s.vetter, rand: s.rand}
 	for _, b := range s.blows {
 		d.named.add(b.label)
 	}
-	for _, step := range d.deal(steps, "") {
+	for _, step := range d.deal(steps) {
 		s.do(step)
 	}
 }

@@ -5,51 +5,41 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 )
-
-// Draws are the numbers, each from 0 up to 1, that settle a scenario's chances,
-// choices and ranges. A key is the place of one of those in the scenario.
-type Draws map[string]float64
 
 // A dealer turns steps into the plain ones that will be played. It does so
 // before the first is played, so timing cannot change them.
 type dealer struct {
 	*vetter
 	rand *rand.Rand
-	// preset are the numbers to use where there is one, and used are all that were.
-	preset, used Draws
 	// named are the labels of the steps that have been dealt.
 	named labelSet
+	// drew says that some step had a chance, a choice or a range.
+	drew bool
 }
 
-func (d *dealer) number(place string) float64 {
-	u, ok := d.preset[place]
-	if fresh := d.rand.Float64(); !ok {
-		u = fresh
-	}
-	d.used[place] = u
-	return u
+func (d *dealer) number() float64 {
+	d.drew = true
+	return d.rand.Float64()
 }
 
-func (d *dealer) deal(steps []Step, within string) (plain []Step) {
-	for i, step := range steps {
-		place := within + strconv.Itoa(i) + " " + step.Do + " "
+func (d *dealer) deal(steps []Step) (plain []Step) {
+	for _, step := range steps {
 		if text, ok := step.With["chance"]; ok {
-			if chance, _ := parseShare(text); d.number(place+"chance") >= chance {
+			if chance, _ := parseShare(text); d.number() >= chance {
 				continue
 			}
 			step.With = maps.Clone(step.With)
 			delete(step.With, "chance")
 		}
 		if step.OneOf != nil {
-			branch := int(d.number(place) * float64(len(step.OneOf)))
-			plain = append(plain, d.deal(step.OneOf[branch], place+strconv.Itoa(branch)+" ")...)
+			branch := int(d.number() * float64(len(step.OneOf)))
+			plain = append(plain, d.deal(step.OneOf[branch])...)
 			continue
 		}
-		switch step = d.values(step, place); {
+		switch step = d.values(step); {
 		case step.Do == "scenario":
-			plain = append(plain, d.include(step, place)...)
+			plain = append(plain, d.include(step)...)
 		case !d.dangles(step):
 			plain = append(plain, step)
 			d.named.add(terms(step.With["as"])...)
@@ -73,7 +63,7 @@ func (d *dealer) dangles(step Step) bool {
 	return false
 }
 
-func (d *dealer) values(step Step, place string) Step {
+func (d *dealer) values(step Step) Step {
 	params := d.verbs[step.Do].params
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		p := params[name]
@@ -82,7 +72,7 @@ func (d *dealer) values(step Step, place string) Step {
 			text = spellOutAny(text, d.Traits)
 		}
 		if all := p.alternatives(text); len(all) > 1 || len(all[0]) > 1 || text != cmp.Or(given(step, name), p.otherwise) {
-			step = set(step, name, p.draw(text, d.number(place+name), d.Traits.Election))
+			step = set(step, name, p.draw(text, d.number(), d.Traits.Election))
 		}
 	}
 	return step
@@ -90,11 +80,11 @@ func (d *dealer) values(step Step, place string) Step {
 
 // include returns the steps of the scenario that a step names. One that is
 // written in Go stays a single step, with the seed of its choices.
-func (d *dealer) include(step Step, place string) []Step {
+func (d *dealer) include(step Step) []Step {
 	scenario, _ := named(d.scenarios, step.Arg)
 	if scenario.Play != nil {
 		return []Step{step}
 	}
 	steps, _ := d.fit(scenario.Steps) // the step has been vetted
-	return d.deal(steps, place)
+	return d.deal(steps)
 }

@@ -52,9 +52,9 @@ type Config struct {
 	Faults []Fault
 	// Scenarios are a program's own, for a step to name.
 	Scenarios []Scenario
-	// Guide, if set, adds scenarios to the plan's, so that the seed no longer fixes the steps.
-	Guide *Guide
-	// SomeFaults says that the run need not have every kind of fault, so the guide may skip the round's opening.
+	// Rotation, if set, reorders the plan's scenarios, so that the seed no longer fixes the steps.
+	Rotation *Rotation
+	// SomeFaults says that the run need not have every kind of fault, so the rotation may put off the round's opening.
 	SomeFaults bool
 	Seed       uint64
 	// Duration is how long the plan will run, which no one wait may use up.

@@ -14,7 +14,7 @@ func TestAFillSendsItsWritesUnlessTimeRunsOutOrTheLeaderRefuses(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(kindsOfSystem["single, no learners"])
 			s := newStage(t, f, f, 3, Config{Faults: []Fault{Kill{}}})
-			s.play(s.scene(t, 0), Scenario{Steps: MustParse(plan)}, nil)
+			s.play(s.scene(t, 0), Scenario{Steps: MustParse(plan)})
 			if f.filled < want.least || f.filled > want.most {
 				t.Errorf("%s sent %d writes, want %d to %d", plan, f.filled, want.least, want.most)
 			}

@@ -17,11 +17,11 @@ import (
 func (w *Written) Recipe() (sentences []string) {
 	k := newSketch(w.vetter.Config)
 	for i, step := range w.steps {
-		d := dealer{vetter: w.vetter, preset: Draws{}, used: Draws{}, rand: fixedRand()}
+		d := dealer{vetter: w.vetter, rand: fixedRand()}
 		if step.Do == "corrupt" { // its sentence holds for any seed
 			step = set(step, "seed", "0")
 		}
-		if d.deal([]Step{step}, ""); len(d.used) > 0 || step.Do == "scenario" && step.With["seed"] == "" {
+		if d.deal([]Step{step}); d.drew || step.Do == "scenario" && step.With["seed"] == "" {
 			step.Comment = ""
 			sentences = append(sentences, "Draw and play: "+strings.TrimSpace(strings.TrimPrefix(string(step.Marshal()), "- ")))
 			k.follow(wording{args{step: Step{Do: "scenario"}}, k}, i+1, false)

@@ -26,33 +26,22 @@ func (n *Nemesis) Run(ctx context.Context) (err error) {
 		streams++
 		return &Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, streams))}
 	}
-	// The guide gets at most as much time as the plan, which goes on exploring.
-	var allowance time.Duration
 	for began := time.Now(); ctx.Err() == nil; wait.For(ctx, poll) { // a round may have nothing to play
 		n.upgradeWhatIsDue(ctx, began)
 		round := n.Plan.Round(scene().rand, repeatable(n.Faults), n.Cluster.Traits)
 		opening := n.opening()
 		for i := range round {
-			if n.Guide != nil && i >= opening {
-				n.Guide.takeRarest(round, i)
+			if n.Rotation != nil && i >= opening {
+				n.Rotation.takeNext(round, i)
 			}
-			allowance += n.play(scene(), round[i], nil)
-			// Each kind of fault comes first, since a slow system's soak has time for few scenarios.
-			for n.Guide != nil && i+1 >= opening && n.Guide.hasTriedAll(round[i+1:]) && allowance > 0 && ctx.Err() == nil {
-				s := scene()
-				scenario, draws, ok := n.Guide.suggest(round, s.rand)
-				if !ok {
-					break
-				}
-				allowance -= max(poll, n.play(s, scenario, draws))
-			}
+			n.play(scene(), round[i])
 			n.upgradeWhatIsDue(ctx, began)
 		}
 	}
 	return nil
 }
 
-// opening returns how many scenarios of a round the guide leaves alone. They have each kind of fault,
+// opening returns how many scenarios of a round the rotation leaves alone. They have each kind of fault,
 // which most runs need in order to pass, and which each workload should meet. A soak's short runs have no time for them.
 func (n *Nemesis) opening() int {
 	if n.SomeFaults && n.Duration < 60*n.Cluster.Traits.Election {
@@ -72,15 +61,13 @@ func (n *Nemesis) deal(scenario Scenario, d *dealer) []Step {
 	} else {
 		steps, _ = n.vetter.fit(steps) // a plan from a file fits whole
 	}
-	return d.deal(steps, "")
+	return d.deal(steps)
 }
 
-// play plays one scenario with some of its draws preset, and returns how long that took.
-func (n *Nemesis) play(s *Scene, scenario Scenario, preset Draws) time.Duration {
-	began, d := time.Now(), &dealer{vetter: n.vetter, rand: s.rand, preset: preset, used: Draws{}}
-	steps := n.deal(scenario, d)
+func (n *Nemesis) play(s *Scene, scenario Scenario) {
+	steps := n.deal(scenario, &dealer{vetter: n.vetter, rand: s.rand})
 	if len(steps) == 0 || s.ctx.Err() != nil {
-		return 0
+		return
 	}
 	changesMembers := has(scenario.Needs, Membership{}) || slices.ContainsFunc(steps, func(step Step) bool {
 		return has([]Fault{Membership{}}, n.vetter.verbs[step.Do].fault)
@@ -94,16 +81,13 @@ func (n *Nemesis) play(s *Scene, scenario Scenario, preset Draws) time.Duration 
 		}
 		s.recast()
 		n.noteVersions()
-		n.Played(Step{Do: "settle", Comment: scenario.Name + when(preset != nil, ", by the guide")})
-		if n.Guide != nil {
-			n.Guide.begin(scenario)
-			signs := s.watchForSigns()
-			defer func() { n.Guide.learn(&play{scenario.Name, d.used, signs()}) }()
+		n.Played(Step{Do: "settle", Comment: scenario.Name})
+		if n.Rotation != nil {
+			n.Rotation.begin(scenario)
 		}
 		cutShort = s.perform(steps)
 	}
 	if s.ctx.Err() == nil || !cutShort {
 		n.Log.Scenario(s.timedOut)
 	}
-	return time.Since(began)
 }

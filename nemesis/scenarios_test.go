@@ -87,7 +87,7 @@ func TestEveryScenarioUsesItsFaultsAndLeavesAWholeCluster(t *testing.T) {
 func playOnce(t *testing.T, traits cluster.Traits, nodes int, scenario Scenario, seed uint64, used map[string]bool) {
 	f := newFake(traits)
 	s := newStage(t, f, f, nodes, Config{Faults: scenario.Needs})
-	s.play(s.scene(t, seed), scenario, nil)
+	s.play(s.scene(t, seed), scenario)
 	for _, r := range s.records {
 		used[strings.TrimSuffix(r.F, "-end")] = true
 	}
@@ -237,7 +237,7 @@ func TestAPanicLeavesNoFaultInForce(t *testing.T) {
 			var failed error
 			s.Cluster.Fail = func(err error) { failed = err }
 			escaped := rescued(func() error {
-				s.play(s.scene(t, 0), Scenario{Play: func(s *Scene) { s.Separate([]string{"n1"}, cut); step(s) }}, nil)
+				s.play(s.scene(t, 0), Scenario{Play: func(s *Scene) { s.Separate([]string{"n1"}, cut); step(s) }})
 				return nil
 			})
 			if !strings.Contains(fmt.Sprint(failed, escaped), "oops") || len(s.closedLinks()) > 0 || len(s.records) != 2*len(s.steps()) {

@@ -87,7 +87,7 @@ func (n *Nemesis) upgradeWhatIsDue(ctx context.Context, began time.Time) {
 			return
 		}
 		// It has a random stream of its own, so a seed gives the same scenarios with and without an upgrade.
-		n.play(&Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, ^uint64(done)>>1))}, builtIn("upgrade-one"), nil)
+		n.play(&Scene{Nemesis: n, ctx: ctx, rand: rand.New(rand.NewPCG(n.Seed, ^uint64(done)>>1))}, builtIn("upgrade-one"))
 	}
 }
 

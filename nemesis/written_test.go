@@ -187,7 +187,7 @@ func TestAKillStacksWithOtherFaults(t *testing.T) {
 				if got := len(s.Cluster.Names()) - len(down); got != running || s.timedOut {
 					t.Errorf("%s: %d nodes run, want %d, after %q", steps, got, running, stage.steps())
 				}
-			}}, nil)
+			}})
 		})
 	}
 }
@@ -323,7 +323,7 @@ func TestAPlanWithManyNamesIsDrawnAtOnce(t *testing.T) {
 		text = fmt.Appendf(text, "  - {pause: follower, as: p%[1]d}\n  - heal: p%[1]d\n", i)
 	}
 	plan, began := mustWrite(t, string(text)), time.Now()
-	steps := (&dealer{vetter: plan.vetter, rand: fixedRand(), used: Draws{}}).deal(plan.steps, "")
+	steps := (&dealer{vetter: plan.vetter, rand: fixedRand()}).deal(plan.steps)
 	if took := time.Since(began); len(steps) != 2*faults || took > 20*time.Second {
 		t.Errorf("drew %d steps in %v", len(steps), took)
 	}
@@ -339,14 +339,14 @@ func FuzzPlan(f *testing.F) {
 		if err != nil {
 			return
 		}
-		drawn := planfile.Marshal((&dealer{vetter: plan.vetter, rand: fixedRand(), used: Draws{}}).deal(plan.steps, ""))
+		drawn := planfile.Marshal((&dealer{vetter: plan.vetter, rand: fixedRand()}).deal(plan.steps))
 		again, err := written(t, string(drawn))
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, drawn)
 		}
-		d := &dealer{vetter: again.vetter, rand: fixedRand(), used: Draws{}}
-		if d.deal(again.steps, ""); len(d.used) > 0 {
-			t.Errorf("%v are left to draw in\n%s", d.used, drawn)
+		d := &dealer{vetter: again.vetter, rand: fixedRand()}
+		if d.deal(again.steps); d.drew {
+			t.Errorf("something is left to draw in\n%s", drawn)
 		}
 		again.Recipe()
 	})

@@ -72,12 +72,12 @@ func (u *Setup) Written() *nemesis.Written {
 	return plan
 }
 
-// guide returns the run's Guide, or nil. Only the default plan is guided.
-func (o Options) guide(u Setup) *nemesis.Guide {
+// rotation returns the run's Rotation, or nil. Only the default plan is shared out.
+func (o Options) rotation(u Setup) *nemesis.Rotation {
 	if _, usual := u.plan.(nemesis.Deck); !usual || len(u.faults) == 0 {
 		return nil
 	}
-	return o.Guide
+	return o.Rotation
 }
 
 // recordSteps creates the run's plan.yaml. Each step is in the file before it is

@@ -35,8 +35,8 @@ type Options struct {
 	// Patience is how long the cluster gets to start, and to recover at the
 	// end. Zero means 20 s or 30 elections, whichever is longer.
 	Patience time.Duration
-	// Guide, if set, adds to the default plan what came close in the runs that share it.
-	Guide *nemesis.Guide
+	// Rotation, if set, shares out the default plan's scenarios among the runs that have it.
+	Rotation *nemesis.Rotation
 	// SomeFaults lets the run pass without every kind of fault, if it had one. The
 	// caller then makes sure that other runs had the rest.
 	SomeFaults bool
@@ -116,7 +116,7 @@ func createFolder(dir string) (*history.Recorder, error) {
 // Command returns the command line that repeats a run. It leaves out what is usual for the system.
 func (o Options) Command(u Setup) string {
 	s := u.Settings
-	if o.guide(u) != nil { // the seed alone would give other steps
+	if o.rotation(u) != nil { // the seed alone would give other steps
 		s.Plan = filepath.Join(o.Dir, runfolder.PlanFile)
 	}
 	o.Settings = Defaults()

@@ -146,7 +146,7 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 	attacker := nemesis.New(nemesis.Config{
 		Cluster: c, Watcher: watcher, Clients: driver, Log: driver.log, Played: played,
 		Plan: t.plan, Faults: t.faults, Scenarios: t.options.Parts.Scenarios,
-		Guide: t.options.guide(t.Setup), SomeFaults: t.options.SomeFaults, Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
+		Rotation: t.options.rotation(t.Setup), SomeFaults: t.options.SomeFaults, Seed: t.Settings.Seed, Duration: t.Settings.Duration.Duration,
 		Record: func(record history.Record) {
 			t.fail(t.events.Add(t.recorder.Append(record)))
 			// Ask for the roles as a fault ends. As it begins, a call to a node that is going down may hang.
@@ -198,8 +198,8 @@ func (t *trial) attack(c *cluster.Cluster, driver *driver, watcher *nemesis.Watc
 		t.run.Doubts = attacker.Doubts(t.judged(*t.run.Evidence))
 		if t.run.Unrecovered = unrecovered != nil; t.run.Unrecovered {
 			t.doubt("the cluster did not recover after the last heal: %v", unrecovered)
-			if t.options.Guide != nil {
-				t.options.Guide.Reopen()
+			if t.options.Rotation != nil {
+				t.options.Rotation.Reopen()
 			}
 		}
 	}
