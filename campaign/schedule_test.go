@@ -118,3 +118,11 @@ func TestEveryWorkloadComesFirstWithEveryFault(t *testing.T) {
 		t.Errorf("got the workloads %v, and the numbers of keys %v", workloads, sizes)
 	}
 }
+
+func TestOnlySlowElectionsLimitTheRate(t *testing.T) {
+	for election, want := range map[time.Duration]int{900 * time.Millisecond: 0, 6 * time.Second: 400, time.Minute: 100} {
+		if got := sharedRate(election); got != want {
+			t.Errorf("elections of %v: got a rate of %d, want %d", election, got, want)
+		}
+	}
+}

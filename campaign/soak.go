@@ -82,6 +82,9 @@ func (s Soak) Run(ctx context.Context) error {
 	record.Versions["loadgen"] = cli.Version()
 	if err = s.save(record); err == nil {
 		limit := s.limit(ctx, pace, traits)
+		if limit > 1 && !s.Pinned("rate") {
+			s.Settings.Rate = cmp.Or(s.Settings.Rate, sharedRate(traits.Election))
+		}
 		runs := schedule{
 			Soak: s, record: record, workloads: workloads, pace: pace, room: newRoom(traits.Election), disk: quota{bytes: s.MaxDisk},
 			landed: make(chan *flight), idle: []testbed.Options{s.Options}, happened: map[string]bool{}, most: limit, limit: limit,
@@ -124,6 +127,16 @@ func (s Soak) limit(ctx context.Context, pace pace, traits cluster.Traits) int {
 		return 1
 	}
 	return maxParallel
+}
+
+// sharedRate is the rate of a run that shares the machine, or 0 for no limit. Where elections are
+// slow, faults are few, and the processors are better spent on more clusters than on more requests.
+func sharedRate(election time.Duration) int {
+	const slow, requestsPerElection = 2 * time.Second, 2400
+	if election < slow {
+		return 0
+	}
+	return max(100, int(requestsPerElection/election.Seconds()))
 }
 
 // requireUsefulRun refuses a budget whose only run would test too little,
