@@ -21,10 +21,13 @@ func (Deck) Name() string { return "default" }
 var combinations = []Scenario{
 	builtIn("depose-quietly", Partition{}, Pause{}),
 	builtIn("depose-quietly", Partition{}, Pause{}),
+	// These two take the place of the scenarios below that need standby nodes.
+	builtIn("depose-quietly", Partition{}, Pause{}).only(lacksStandby),
+	builtIn("depose-quietly", Partition{}, Pause{}).only(lacksStandby),
 	builtIn("feed-old-answers", Partition{}),
 	builtIn("act-again-and-again", Action{}),
 	builtIn("act-under-fire", Action{}),
-	builtIn("change-in-a-minority", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return !standsBy(t) }),
+	builtIn("change-in-a-minority", Partition{}, Membership{}).only(lacksStandby),
 	builtIn("promote-in-a-minority", Partition{}, Membership{}).only(standsBy),
 	builtIn("replace-in-a-minority", Partition{}, Membership{}).only(func(t cluster.Traits) bool { return standsBy(t) && t.Joint }),
 	builtIn("roll-back-then-split", Partition{}, Membership{}).only(standsBy),
@@ -42,6 +45,8 @@ var encores = []Scenario{
 
 // standsBy reports whether nodes can run while they have no vote.
 func standsBy(traits cluster.Traits) bool { return traits.Standby && traits.Learners }
+
+func lacksStandby(traits cluster.Traits) bool { return !standsBy(traits) }
 
 func (s Scenario) only(fits func(cluster.Traits) bool) Scenario {
 	s.Fits = fits

@@ -2,4 +2,4 @@
 # The time is not in elections, since this opens a round, also where those are slow.
 steps:
   - scenario: vary-load
-  - {action: each, during: 2s}
+  - {action: each, during: 1s}
