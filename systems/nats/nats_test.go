@@ -205,8 +205,9 @@ func TestActionsLeaveOneLeaderAndAllReplicas(t *testing.T) {
 	}
 	eventually(func(ctx context.Context) error {
 		_, err := js.UpdateStream(&natsgo.StreamConfig{Name: "faultline", Subjects: []string{"keys.>"}, AllowDirect: true, Replicas: 1}, natsgo.Context(ctx))
-		return errors.Join(err, replicas(1)(ctx))
+		return err
 	})
+	eventually(replicas(1))
 	for _, node := range c.Names() {
 		must(t, c.AwaitReady(t.Context(), node, time.Minute))
 	}
